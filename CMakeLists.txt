@@ -1,0 +1,22 @@
+cmake_minimum_required(VERSION 3.25)
+project(Farside VERSION 0.1.0 LANGUAGES C CXX)
+
+option(FARSIDE_VISIBILITY "Export only the API from the shared library" ON)
+option(FARSIDE_WEAK_SYMBOLS "Make the public names weak aliases of their profiling twins" ON)
+option(FARSIDE_WERROR "Treat compiler warnings as errors" OFF)
+option(BUILD_TESTING "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+set(FARSIDE_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
+
+include(cmake/Toolchain.cmake)
+
+# Lowest layer first.
+foreach(folder base memheap transport runtime shmem tools examples bench)
+  if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
+    add_subdirectory(${folder})
+  endif()
+endforeach()
+
+if(BUILD_TESTING)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

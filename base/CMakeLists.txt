@@ -1,0 +1,5 @@
+farside_layer(base
+  diagnostics.cpp
+  machine.cpp
+  settings.cpp
+  text.cpp)

@@ -1,0 +1,149 @@
+#include "base/settings.hpp"
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <cstdlib>
+#include <type_traits>
+#include <utility>
+
+#include "base/diagnostics.hpp"
+#include "base/text.hpp"
+
+namespace farside {
+namespace {
+
+bool is_one_of(std::string_view word, std::initializer_list<std::string_view> words) {
+  return std::find(words.begin(), words.end(), word) != words.end();
+}
+
+constexpr std::array kTable{
+#define SETTING(name, kind_of_value, default_text, other_variables, help) \
+  Setting{#name,                                                          \
+          default_text,                                                   \
+          other_variables,                                                \
+          help,                                                           \
+          kind::kind_of_value::kCure,                                     \
+          std::is_same_v<kind::kind_of_value, kind::Flag>,                \
+          [](std::string_view text, Settings& settings) {                 \
+            return kind::kind_of_value::read(text, settings.name);        \
+          }},
+#include "base/settings.def"
+#undef SETTING
+};
+
+struct Assignment {
+  std::string variable;
+  std::string text;
+};
+
+/// The first of the setting's variables that is set. One that is empty counts as unset.
+std::optional<Assignment> assignment_of(const Setting& setting) {
+  const std::string own = setting.variable();
+  if (const char* text = std::getenv(own.c_str()); text && !trim(text).empty()) {
+    return Assignment{own, text};
+  }
+  for (const std::string_view other : split(setting.other_variables, ' ')) {
+    const std::string variable(other);
+    const char* text = std::getenv(variable.c_str());
+    if (!text) continue;
+    // The specification's switches are on whatever their value.
+    if (setting.is_flag) return Assignment{variable, "1"};
+    if (!trim(text).empty()) return Assignment{variable, text};
+  }
+  return std::nullopt;
+}
+
+std::string wrapped(std::string_view paragraph) {
+  constexpr std::size_t kWidth = 92;
+  std::string text;
+  std::string line;
+  for (const std::string_view word : split(paragraph, ' ')) {
+    if (line.size() + word.size() >= kWidth) text += "     " + std::exchange(line, {}) + '\n';
+    line.append(" ").append(word);
+  }
+  return text + "     " + line + '\n';
+}
+
+}  // namespace
+
+bool kind::Flag::read(std::string_view text, Value& value) {
+  const std::string word = lower_case(trim(text));
+  value = is_one_of(word, {"1", "on", "yes", "true"});
+  return value || is_one_of(word, {"0", "off", "no", "false"});
+}
+
+bool kind::OptionalSize::read(std::string_view text, Value& value) {
+  value = parse_size(text);
+  return value || trim(text).empty();
+}
+
+bool kind::Transports::read(std::string_view text, Value& value) {
+  const std::string lowered = lower_case(text);
+  const auto words = split(lowered, ',');
+  value = {};
+  if (words.size() == 1 && words.front() == "auto") return true;
+  value.automatic = value.shared_memory = false;
+  for (const std::string_view word : words) {
+    if (word == "shm") {
+      value.shared_memory = true;
+    } else if (is_one_of(word, {"verbs", "udapl", "ucx"}) && value.network.empty()) {
+      value.network = word;
+    } else {
+      return false;
+    }
+  }
+  return !words.empty();
+}
+
+Settings Settings::defaults() {
+  Settings settings;
+  for (const Setting& setting : kTable) setting.read(setting.default_text, settings);
+  return settings;
+}
+
+Settings Settings::from_environment(const char* routine) {
+  Settings settings = defaults();
+  for (const Setting& setting : kTable) {
+    const auto given = assignment_of(setting);
+    if (given && !setting.read(given->text, settings)) {
+      fatal(routine, "%s has the malformed value '%s'.\n%s.", given->variable.c_str(),
+            given->text.c_str(), setting.cure);
+    }
+  }
+  return settings;
+}
+
+std::string Setting::variable() const {
+  std::string text = "FARSIDE_";
+  for (const char c : name) text += static_cast<char>(std::toupper(c));
+  return text;
+}
+
+bool Setting::accepts(std::string_view text) const {
+  Settings scratch;
+  return read(text, scratch);
+}
+
+std::span<const Setting> all_settings() { return kTable; }
+
+const Setting* find_setting(std::string_view name) {
+  const auto* found = std::find_if(kTable.begin(), kTable.end(),
+                                   [&](const Setting& setting) { return setting.name == name; });
+  return found == kTable.end() ? nullptr : found;
+}
+
+std::string describe_settings() {
+  std::string text;
+  for (const Setting& setting : kTable) {
+    const auto given = assignment_of(setting);
+    const std::string_view value = given ? given->text : setting.default_text;
+    text.append("  ").append(setting.name).append(" = ").append(value.empty() ? "unset" : value);
+    text += given ? " (from " + given->variable + ")\n" : " (default)\n";
+    text += wrapped(setting.help);
+    text += wrapped("Set by: " + setting.variable() + ' ' + std::string(setting.other_variables));
+  }
+  return text;
+}
+
+}  // namespace farside

@@ -1,0 +1,77 @@
+// Typed settings, made from the one table in settings.def.
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace farside {
+
+struct TransportChoice {
+  bool automatic = true;
+  bool shared_memory = true;
+  std::string network;  ///< Empty for none.
+};
+
+/// A kind of value says what it holds, how to read one, and what to type after a mistake.
+namespace kind {
+
+struct Flag {
+  using Value = bool;
+  static constexpr const char* kCure = "Use 1 or 0";
+  static bool read(std::string_view text, Value& value);
+};
+
+struct OptionalSize {
+  using Value = std::optional<std::size_t>;
+  static constexpr const char* kCure =
+      "Use a number of bytes with an optional k, m, g or t, such as 512m or 1.5g";
+  static bool read(std::string_view text, Value& value);
+};
+
+struct Transports {
+  using Value = TransportChoice;
+  static constexpr const char* kCure =
+      "Use auto, shm, verbs, udapl or ucx, or shm with one of the others, such as shm,verbs";
+  static bool read(std::string_view text, Value& value);
+};
+
+}  // namespace kind
+
+struct Settings {
+#define SETTING(name, kind_of_value, ...) kind::kind_of_value::Value name{};
+#include "base/settings.def"
+#undef SETTING
+
+  static Settings defaults();
+
+  /// A malformed value ends the job, with a message from `routine`.
+  static Settings from_environment(const char* routine);
+};
+
+/// One row of the table.
+struct Setting {
+  std::string_view name;
+  std::string_view default_text;
+  std::string_view other_variables;  ///< Separated by spaces.
+  std::string_view help;
+  const char* cure;  ///< What to type in place of a malformed value.
+  bool is_flag;
+  bool (*read)(std::string_view text, Settings& settings);
+
+  /// FARSIDE_ and the name in capitals.
+  std::string variable() const;
+  bool accepts(std::string_view text) const;
+};
+
+std::span<const Setting> all_settings();
+
+/// Null if there is none of that name.
+const Setting* find_setting(std::string_view name);
+
+/// Every setting with its variables, its present value and its help.
+std::string describe_settings();
+
+}  // namespace farside

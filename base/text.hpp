@@ -1,0 +1,36 @@
+// Reading and writing the small values that appear in settings and messages.
+#pragma once
+
+#include <cstdarg>
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace farside {
+
+[[gnu::format(printf, 1, 2)]] std::string format(const char* pattern, ...);
+[[gnu::format(printf, 1, 0)]] std::string format_list(const char* pattern, std::va_list arguments);
+
+std::string_view trim(std::string_view text);
+std::string lower_case(std::string_view text);
+
+/// The trimmed, non-empty pieces of `text`.
+std::vector<std::string_view> split(std::string_view text, char separator);
+
+/// A whole decimal number, with nothing else but blanks around it.
+std::optional<std::int64_t> parse_integer(std::string_view text);
+
+/// A size as OpenSHMEM defines it: a number, which may have a fraction, and an optional k, m, g or
+/// t, after which anything may follow. The result is rounded up to a whole byte.
+std::optional<std::size_t> parse_size(std::string_view text);
+
+/// Such as "1.5 GiB".
+std::string describe_size(std::size_t bytes);
+
+/// The whole file, or nothing if it cannot be read.
+std::optional<std::string> read_file(const std::string& path);
+
+}  // namespace farside

@@ -1,0 +1,53 @@
+# Compiler flags and output folders that every target shares.
+
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release CACHE STRING "Build type" FORCE)
+endif()
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+
+# The build tree has the shape of an install, so the wrappers work in both.
+set(FARSIDE_BIN_DIR ${PROJECT_BINARY_DIR}/bin)
+set(FARSIDE_LIB_DIR ${PROJECT_BINARY_DIR}/lib)
+set(FARSIDE_INCLUDE_DIR ${PROJECT_BINARY_DIR}/include)
+set(CMAKE_INSTALL_RPATH "$ORIGIN/../lib")
+
+set(THREADS_PREFER_PTHREAD_FLAG ON)
+find_package(Threads REQUIRED)
+
+add_compile_options("$<$<COMPILE_LANGUAGE:C,CXX>:-Wall;-Wextra;-Wshadow>")
+if(FARSIDE_WERROR)
+  add_compile_options($<$<COMPILE_LANGUAGE:C,CXX>:-Werror>)
+endif()
+if(FARSIDE_SANITIZE)
+  add_compile_options(-fsanitize=${FARSIDE_SANITIZE} -fno-sanitize-recover=all)
+  add_link_options(-fsanitize=${FARSIDE_SANITIZE})
+endif()
+
+# farside_layer(NAME SOURCES... [USES LAYER...])
+# One folder of the core, as objects that the shared library, the archive and the tests all take.
+# `farside_NAME_archive` gives a program the layer and those below it.
+function(farside_layer name)
+  cmake_parse_arguments(PARSE_ARGV 1 layer "" "" USES)
+  add_library(farside_${name} OBJECT ${layer_UNPARSED_ARGUMENTS})
+  farside_core_flags(farside_${name})
+
+  add_library(farside_${name}_archive STATIC EXCLUDE_FROM_ALL $<TARGET_OBJECTS:farside_${name}>)
+  target_include_directories(farside_${name}_archive INTERFACE ${PROJECT_SOURCE_DIR})
+  list(TRANSFORM layer_USES REPLACE "(.+)" "farside_\\1_archive")
+  target_link_libraries(farside_${name}_archive PUBLIC ${layer_USES} Threads::Threads)
+endfunction()
+
+function(farside_core_flags target)
+  target_include_directories(${target} PRIVATE ${PROJECT_SOURCE_DIR} ${FARSIDE_INCLUDE_DIR})
+  # A lazily bound call writes to the executable's data, which is read-only while it is being shared.
+  target_compile_options(${target} PRIVATE -fno-plt -fno-semantic-interposition)
+  if(FARSIDE_VISIBILITY)
+    set_target_properties(${target} PROPERTIES CXX_VISIBILITY_PRESET hidden
+                                               VISIBILITY_INLINES_HIDDEN ON)
+  endif()
+endfunction()

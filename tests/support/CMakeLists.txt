@@ -1,0 +1,20 @@
+add_library(farside_test_support STATIC command.cpp)
+target_include_directories(farside_test_support PUBLIC ${PROJECT_SOURCE_DIR})
+target_compile_definitions(farside_test_support PUBLIC
+  FARSIDE_BUILD_DIR="${PROJECT_BINARY_DIR}" FARSIDE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+target_link_libraries(farside_test_support PUBLIC GTest::gtest GTest::gmock)
+# Optimising GoogleTest's macros triples the time to compile them.
+target_compile_options(farside_test_support PUBLIC $<$<COMPILE_LANGUAGE:CXX>:-O0>)
+
+# farside_test(NAME SOURCES... [LINK TARGET...] [NEEDS TARGET...])
+# A GoogleTest program that runs as one process. NEEDS lists the programs that it starts.
+function(farside_test name)
+  cmake_parse_arguments(PARSE_ARGV 1 test "" "" "LINK;NEEDS")
+  add_executable(${name} ${test_UNPARSED_ARGUMENTS})
+  target_link_libraries(${name} PRIVATE ${test_LINK} farside_test_support GTest::gtest_main)
+  if(test_NEEDS)
+    add_dependencies(${name} ${test_NEEDS})
+  endif()
+  add_test(NAME ${name} COMMAND ${name} --gtest_brief=1)
+  set_tests_properties(${name} PROPERTIES TIMEOUT 300)
+endfunction()
