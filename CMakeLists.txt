@@ -9,6 +9,10 @@ set(FARSIDE_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,
 
 include(cmake/Toolchain.cmake)
 
+if(BUILD_TESTING)
+  enable_testing()
+endif()
+
 # Lowest layer first.
 foreach(folder base memheap transport runtime shmem tools examples bench)
   if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
@@ -17,6 +21,5 @@ foreach(folder base memheap transport runtime shmem tools examples bench)
 endforeach()
 
 if(BUILD_TESTING)
-  enable_testing()
   add_subdirectory(tests)
 endif()
