@@ -1,0 +1,24 @@
+find_package(CLI11 REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(HWLOC REQUIRED IMPORTED_TARGET GLOBAL hwloc>=2.1)
+
+# The parts that the unit tests also take.
+add_library(oshrun_parts STATIC core_claims.cpp line_merger.cpp placement.cpp topology.cpp)
+target_link_libraries(oshrun_parts PUBLIC farside_base_archive PkgConfig::HWLOC)
+
+add_executable(oshrun
+  descendants.cpp
+  forwarder.cpp
+  front.cpp
+  job.cpp
+  main.cpp
+  options.cpp
+  pmi_server.cpp
+  spawner.cpp)
+target_link_libraries(oshrun PRIVATE oshrun_parts CLI11::CLI11)
+target_compile_definitions(oshrun PRIVATE OSHRUN_VERSION="${PROJECT_VERSION}")
+set_target_properties(oshrun PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${FARSIDE_BIN_DIR})
+# CLI11 is slow to optimise, and runs once.
+set_source_files_properties(options.cpp PROPERTIES COMPILE_OPTIONS -O0)
+
+install(TARGETS oshrun RUNTIME DESTINATION bin)

@@ -1,0 +1,27 @@
+// What the command line asks for.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "tools/oshrun/placement.hpp"
+
+namespace farside::oshrun {
+
+inline constexpr int kMaxPes = 4096;
+
+struct Options {
+  std::optional<int> pes;
+  std::vector<std::pair<std::string, std::string>> variables;  ///< A later one wins.
+  BindTo bind_to = BindTo::kShare;
+  bool report_bindings = false;
+  bool tag_output = false;
+  std::vector<std::string> command;
+};
+
+/// Gives nothing once it has printed the help or the version. Throws a Refusal for a mistake.
+std::optional<Options> parse_options(std::vector<std::string> words);
+
+}  // namespace farside::oshrun

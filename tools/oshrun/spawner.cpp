@@ -1,0 +1,125 @@
+#include "tools/oshrun/spawner.hpp"
+
+#include <sched.h>
+#include <sys/prctl.h>
+
+#include <cstdlib>
+#include <cstring>
+#include <string_view>
+#include <utility>
+
+#include "base/text.hpp"
+
+namespace farside::oshrun {
+namespace {
+
+constexpr int kNotFoundStatus = 127;
+constexpr int kNotExecutableStatus = 126;
+
+/// Opens /dev/null, after filling any standard descriptor that is closed with it.
+Descriptor open_null() {
+  for (;;) {
+    const int number = checked(::open("/dev/null", O_RDWR | O_CLOEXEC), "cannot open /dev/null");
+    if (number > STDERR_FILENO) return Descriptor(number);
+    ::fcntl(number, F_SETFD, 0);
+  }
+}
+
+void bind_to(const Cpus& cpus) {
+  std::vector<cpu_set_t> set(static_cast<std::size_t>(cpus.back()) / CPU_SETSIZE + 1);
+  const std::size_t bytes = set.size() * sizeof(cpu_set_t);
+  for (const int cpu : cpus) CPU_SET_S(static_cast<std::size_t>(cpu), bytes, set.data());
+  // Where a sandbox forbids it, the job is still right.
+  ::sched_setaffinity(0, bytes, set.data());
+}
+
+}  // namespace
+
+void prepare_environment(const Options& options) {
+  // An outer launcher's variables would send the PEs to the wrong process manager.
+  std::vector<std::string> foreign;
+  for (char** entry = environ; *entry; ++entry) {
+    const std::string_view text = *entry;
+    if (text.starts_with("PMI_") || text.starts_with("PMIX_")) {
+      foreign.emplace_back(text.substr(0, text.find('=')));
+    }
+  }
+  for (const std::string& name : foreign) ::unsetenv(name.c_str());
+  for (const auto& [name, value] : options.variables) ::setenv(name.c_str(), value.c_str(), 1);
+}
+
+Spawner::Spawner(std::vector<std::string> command)
+    : command_(std::move(command)), null_(open_null()) {
+  ::sigprocmask(SIG_BLOCK, nullptr, &signal_mask_);
+  ::sigaction(SIGCHLD, nullptr, &child_action_);
+  ::getrlimit(RLIMIT_NOFILE, &descriptor_limit_);
+}
+
+void Spawner::make_room(std::size_t pes) const {
+  const rlim_t needed = 3 * pes + 24;
+  const rlim_t most = descriptor_limit_.rlim_max;
+  if (most < needed) {
+    throw Refusal(1, format("%zu PEs need %ju open files, and the limit is %ju.\n"
+                            "  Raise it (ulimit -Hn), or start fewer PEs.",
+                            pes, std::uintmax_t{needed}, std::uintmax_t{most}));
+  }
+  const rlimit raised{most, most};
+  ::setrlimit(RLIMIT_NOFILE, &raised);
+}
+
+pid_t Spawner::spawn(const Pe& pe) {
+  if (!exec_errors_.near) exec_errors_ = make_pipe();
+  const pid_t parent = ::getpid();
+  const pid_t child = checked(::fork(), "cannot start a process");
+  if (child == 0) become(pe, parent);
+  return child;
+}
+
+void Spawner::become(const Pe& pe, pid_t parent) {
+  ::prctl(PR_SET_PDEATHSIG, SIGKILL);
+  if (::getppid() != parent) ::_exit(1);
+  if (pe.cpus) bind_to(*pe.cpus);
+
+  if (pe.number != 0) ::dup2(null_.get(), STDIN_FILENO);
+  ::dup2(pe.out, STDOUT_FILENO);
+  ::dup2(pe.err, STDERR_FILENO);
+  // This number is below the PE's limit, and is none that the user passed down.
+  const int pmi = ::dup2(pe.pmi, null_.get());
+  ::setenv("PMI_FD", std::to_string(pmi).c_str(), 1);
+  ::setenv("PMI_RANK", std::to_string(pe.number).c_str(), 1);
+  ::setenv("PMI_SIZE", std::to_string(pe.job_size).c_str(), 1);
+
+  ::setrlimit(RLIMIT_NOFILE, &descriptor_limit_);
+  ::sigaction(SIGCHLD, &child_action_, nullptr);
+  ::sigprocmask(SIG_SETMASK, &signal_mask_, nullptr);
+
+  std::vector<char*> arguments;
+  arguments.reserve(command_.size() + 1);
+  for (std::string& word : command_) arguments.push_back(word.data());
+  arguments.push_back(nullptr);
+  const std::string& name = command_.front();
+  ::execvp(name.c_str(), arguments.data());
+  // Job scripts for other launchers leave out the "./".
+  if (errno == ENOENT && !name.empty() && name.find('/') == std::string::npos) {
+    ::execvp(("./" + name).c_str(), arguments.data());
+  }
+  const int error = errno;
+  [[maybe_unused]] const ssize_t count = ::write(exec_errors_.far.get(), &error, sizeof error);
+  ::_exit(kNotFoundStatus);
+}
+
+void Spawner::confirm() {
+  exec_errors_.far = {};
+  int error = 0;
+  if (::read(exec_errors_.near.get(), &error, sizeof error) <= 0) return;
+  const char* name = command_.front().c_str();
+  const char* cure = "Name an executable file that was built for this machine";
+  if (error == ENOENT) {
+    cure = ::access(name, F_OK) == 0 ? "The file is there, so check the interpreter that it names"
+                                     : "Check its spelling, or give its path";
+  }
+  throw Refusal(error == ENOENT ? kNotFoundStatus : kNotExecutableStatus,
+                format("cannot run '%s': %s.\n  %s.", name, std::strerror(error), cure));
+}
+
+}  // namespace farside::oshrun
