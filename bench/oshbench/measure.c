@@ -1,0 +1,71 @@
+#include "measure.h"
+
+#include <shmem.h>
+#include <stdlib.h>
+#include <string.h>
+#include <time.h>
+
+#include "reduce.h"
+
+enum { SAMPLES = 11, MAX_GROWTH = 8 };
+
+static long now_ns(void) {
+  struct timespec time;
+  clock_gettime(CLOCK_MONOTONIC, &time);
+  return time.tv_sec * 1000000000L + time.tv_nsec;
+}
+
+static Trial start_trial(Arena* arena) {
+  const int me = shmem_my_pe(), pes = shmem_n_pes();
+  memset(arena->dest, 0, sizeof arena->dest);
+  arena->word = 0;
+  for (long i = 0; i < BLOCK_WORDS; i++) arena->source[i] = pattern(me, i);
+
+  // The first touch of a peer's page may fault, which would mislead the warm-up.
+  const int next = (me + 1) % pes;
+  shmem_barrier_all();
+  for (long i = 0; i < BLOCK_WORDS; i += PAGE_BYTES / sizeof(long)) {
+    shmem_long_p(&arena->dest[i], 0, next);
+  }
+  return (Trial){arena, me, pes, .next = next, .previous = (me + pes - 1) % pes};
+}
+
+/// The nanoseconds that the slowest PE took for `count` iterations.
+static long sample(const Row* row, Trial* trial, long count) {
+  const long begin = trial->iterations;
+  trial->iterations += count;
+  shmem_barrier_all();
+  if (row->only_pe_0_runs && trial->me != 0) return max_over_pes(0);
+  const long start = now_ns();
+  row->run(trial, begin, begin + count);
+  return max_over_pes(now_ns() - start);
+}
+
+/// Returns the number of iterations that fill a sample.
+static long warm_up(const Row* row, Trial* trial, long sample_ns) {
+  for (long count = 1;; count *= MAX_GROWTH) {
+    // The better of two, so that a page fault or a lost time slice does not end the search.
+    const long first = sample(row, trial, count);
+    const long second = sample(row, trial, count);
+    const long elapsed = first < second ? first : second;
+    if (elapsed * MAX_GROWTH >= sample_ns) return count * sample_ns / elapsed + 1;
+  }
+}
+
+static int compare(const void* left, const void* right) {
+  const double a = *(const double*)left, b = *(const double*)right;
+  return (a > b) - (a < b);
+}
+
+Result measure(const Row* row, Arena* arena, long sample_ns) {
+  Trial trial = start_trial(arena);
+  const long count = warm_up(row, &trial, sample_ns);
+  const double operations = (double)count * (row->round_trip ? 2 : 1);
+
+  double times[SAMPLES];
+  for (int i = 0; i < SAMPLES; i++) times[i] = (double)sample(row, &trial, count) / operations;
+  qsort(times, SAMPLES, sizeof times[0], compare);
+
+  if (row->check) row->check(&trial);
+  return (Result){times[SAMPLES / 2], times[0], times[SAMPLES - 1], max_over_pes(trial.wrong) == 0};
+}
