@@ -17,8 +17,17 @@ add_executable(oshrun
   spawner.cpp)
 target_link_libraries(oshrun PRIVATE oshrun_parts CLI11::CLI11)
 target_compile_definitions(oshrun PRIVATE OSHRUN_VERSION="${PROJECT_VERSION}")
-set_target_properties(oshrun PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${FARSIDE_BIN_DIR})
+# It loads none of Farside's libraries, and each search path costs it time.
+set_target_properties(oshrun PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${FARSIDE_BIN_DIR} INSTALL_RPATH "")
 # CLI11 is slow to optimise, and runs once.
 set_source_files_properties(options.cpp PROPERTIES COMPILE_OPTIONS -O0)
+
+# Loading the C++ library, and copying its mappings at each fork, is much of a short job's time.
+include(CheckLinkerFlag)
+set(static_runtime -static-libstdc++ -static-libgcc)
+check_linker_flag(CXX "${static_runtime}" FARSIDE_HAVE_STATIC_CXX_RUNTIME)
+if(FARSIDE_HAVE_STATIC_CXX_RUNTIME AND NOT FARSIDE_SANITIZE)
+  target_link_options(oshrun PRIVATE ${static_runtime})
+endif()
 
 install(TARGETS oshrun RUNTIME DESTINATION bin)

@@ -67,17 +67,18 @@ std::vector<Front::Signal> Front::take_signals() {
     if (this_way[index] - other_way[index] > kEchoWindow) signals.push_back(signal);
   };
 
+  // Read first and judged last, so that a relayed signal's direct twin is known by then.
+  std::string relayed(64, '\0');
+  const ssize_t count = ::recv(link_.get(), relayed.data(), relayed.size(), MSG_DONTWAIT);
+  if (count == 0 || (count < 0 && errno != EAGAIN)) link_ = {};
+  relayed.resize(static_cast<std::size_t>(std::max<ssize_t>(count, 0)));
+
   for (signalfd_siginfo info{}; ::read(signals_.get(), &info, sizeof info) > 0;) {
     const auto number = static_cast<int>(info.ssi_signo);
     const bool typed = info.ssi_code == SI_KERNEL && (number == SIGINT || number == SIGQUIT);
     if (number != SIGCHLD) add({number, typed}, direct_, relayed_);
   }
-  unsigned char number = 0;
-  ssize_t count = 0;
-  while ((count = ::recv(link_.get(), &number, 1, MSG_DONTWAIT)) == 1) {
-    add({number, false}, relayed_, direct_);
-  }
-  if (count == 0 || errno != EAGAIN) link_ = {};
+  for (const char number : relayed) add({number, false}, relayed_, direct_);
   return signals;
 }
 

@@ -99,11 +99,12 @@ void Spawner::become(const Pe& pe, pid_t parent) {
   arguments.push_back(nullptr);
   const std::string& name = command_.front();
   ::execvp(name.c_str(), arguments.data());
+  int error = errno;
   // Job scripts for other launchers leave out the "./".
-  if (errno == ENOENT && !name.empty() && name.find('/') == std::string::npos) {
+  if (!name.empty() && name.find('/') == std::string::npos) {
     ::execvp(("./" + name).c_str(), arguments.data());
+    if (errno != ENOENT) error = errno;
   }
-  const int error = errno;
   [[maybe_unused]] const ssize_t count = ::write(exec_errors_.far.get(), &error, sizeof error);
   ::_exit(kNotFoundStatus);
 }
