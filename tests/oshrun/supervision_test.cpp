@@ -134,6 +134,13 @@ TEST(Signals, ASecondInterruptionKills) {
   EXPECT_THAT(outcome.err, HasSubstr("second interruption"));
 }
 
+TEST(Signals, OneToTheWholeProcessGroupCountsOnce) {
+  const Outcome outcome = drive(ScratchFolder(), R"(exec setsid -w "${JOB[@]}")", 1,
+                                "trap '' TERM; kill -TERM 0; sleep 0.2; echo lives");
+  EXPECT_EQ(outcome.status, 0) << outcome;
+  EXPECT_EQ(outcome.out, "lives\n");
+}
+
 /// The reader takes nothing until oshrun has exited. The output fits the two pipes on its way.
 Outcome with_stalled_reader(const std::string& deed) {
   return drive(ScratchFolder(), R"(
