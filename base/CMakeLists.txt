@@ -1,6 +1,9 @@
 farside_layer(base
   diagnostics.cpp
   machine.cpp
+  pmi_client.cpp
   pmi_wire.cpp
+  process_manager.cpp
   settings.cpp
-  text.cpp)
+  text.cpp
+  waiting.cpp)

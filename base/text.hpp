@@ -30,6 +30,9 @@ std::optional<std::size_t> parse_size(std::string_view text);
 /// Such as "1.5 GiB".
 std::string describe_size(std::size_t bytes);
 
+std::string to_hex(std::string_view bytes);
+std::optional<std::string> from_hex(std::string_view digits);
+
 /// The whole file, or nothing if it cannot be read.
 std::optional<std::string> read_file(const std::string& path);
 

@@ -1,0 +1,160 @@
+#include "base/pmi_client.hpp"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <sys/ioctl.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+
+#include <array>
+#include <cerrno>
+#include <chrono>
+#include <climits>
+#include <cstdlib>
+#include <mutex>
+#include <thread>
+
+#include "base/descriptor.hpp"
+#include "base/diagnostics.hpp"
+#include "base/pmi_wire.hpp"
+#include "base/text.hpp"
+
+namespace farside::pmi {
+namespace {
+
+constexpr const char* kOrigin = "launcher";
+
+/// Ends every piece of a value but the last.
+constexpr char kContinued = '+';
+constexpr std::size_t kPieceBytes = (kMaxValueBytes - 4) / 2;
+
+int number_from_environment(const char* variable, int least) {
+  const char* text = std::getenv(variable);
+  const auto number = parse_integer(text ? text : "");
+  if (!number || *number < least || *number > INT_MAX) {
+    fatal(kOrigin, "%s has the malformed value '%s'.\nStart the program with oshrun.", variable,
+          text ? text : "");
+  }
+  return static_cast<int>(*number);
+}
+
+/// Hydra drops the output that it has not read when a job is aborted.
+void let_pipe_drain(int descriptor) {
+  struct stat file {};
+  if (::fstat(descriptor, &file) != 0 || !S_ISFIFO(file.st_mode)) return;
+  for (int tries = 0, unread = 0; tries < 100; ++tries) {
+    if (::ioctl(descriptor, FIONREAD, &unread) != 0 || unread == 0) return;
+    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+  }
+}
+
+class Client final : public ProcessManager {
+ public:
+  Client()
+      : socket_(number_from_environment("PMI_FD", 0)),
+        rank_(number_from_environment("PMI_RANK", 0)),
+        size_(number_from_environment("PMI_SIZE", rank_ + 1)) {
+    identify_pe(rank_);
+    // A program that this PE starts is no part of the job.
+    ::fcntl(socket_.get(), F_SETFD, FD_CLOEXEC);
+    ::unsetenv("PMI_FD");
+    ask("init", {{"pmi_version", "1"}, {"pmi_subversion", "1"}});
+    table_ = field(ask("get_my_kvsname", {}), "kvsname").value_or("");
+  }
+
+  int rank() const override { return rank_; }
+  int size() const override { return size_; }
+
+  void publish(const std::string& key, const std::string& value) override {
+    for (std::size_t piece = 0, done = 0; piece == 0 || done < value.size(); ++piece) {
+      // The leading letter keeps an empty value a word.
+      std::string text = 'x' + to_hex(std::string_view(value).substr(done, kPieceBytes));
+      done += kPieceBytes;
+      if (done < value.size()) text += kContinued;
+      ask("put", {{"kvsname", table_}, {"key", piece_key(rank_, key, piece)}, {"value", text}});
+    }
+  }
+
+  std::string look_up(int pe, const std::string& key) override {
+    std::string value;
+    bool more = true;
+    for (std::size_t piece = 0; more; ++piece) {
+      const std::string reply =
+          ask("get", {{"kvsname", table_}, {"key", piece_key(pe, key, piece)}});
+      const std::string_view text = field(reply, "value").value_or("");
+      more = text.ends_with(kContinued);
+      const auto bytes =
+          text.starts_with('x') ? from_hex(text.substr(1, text.size() - 1 - more)) : std::nullopt;
+      if (!bytes) fatal(kOrigin, "it sent the malformed reply '%s'.", reply.c_str());
+      value += *bytes;
+    }
+    return value;
+  }
+
+  void fence(const std::function<void()>& meanwhile) override {
+    std::unique_lock lock(mutex_);
+    tell_or_fail("barrier_in", {});
+    for (pollfd reply{socket_.get(), POLLIN, 0}; ::poll(&reply, 1, 1) <= 0;) meanwhile();
+    read_reply("barrier_in");
+  }
+
+  void finalize() override { ask("finalize", {}); }
+
+  void abort(int status) override {
+    let_pipe_drain(STDOUT_FILENO);
+    let_pipe_drain(STDERR_FILENO);
+    // No lock: the failing thread may hold it. One send keeps the line whole.
+    tell("abort", {{"exitcode", std::to_string(status)}});
+  }
+
+ private:
+  static std::string piece_key(int pe, const std::string& key, std::size_t piece) {
+    return format("%s.%d.%zu", key.c_str(), pe, piece);
+  }
+
+  bool tell(std::string_view command, std::initializer_list<Field> fields) {
+    const std::string line = make_line(command, fields);
+    return TEMP_FAILURE_RETRY(::send(socket_.get(), line.data(), line.size(), MSG_NOSIGNAL)) ==
+           static_cast<ssize_t>(line.size());
+  }
+
+  void tell_or_fail(std::string_view command, std::initializer_list<Field> fields) {
+    if (!tell(command, fields)) fatal_errno(kOrigin, "write to the socket that PMI_FD names");
+  }
+
+  std::string ask(const char* command, std::initializer_list<Field> fields) {
+    const std::lock_guard lock(mutex_);
+    tell_or_fail(command, fields);
+    return read_reply(command);
+  }
+
+  /// The launcher speaks only when asked, so nothing follows a reply's newline.
+  std::string read_reply(const char* command) {
+    std::string line;
+    std::array<char, kMaxLineBytes> block;
+    while (!line.ends_with('\n')) {
+      const ssize_t count = TEMP_FAILURE_RETRY(::read(socket_.get(), block.data(), block.size()));
+      if (count <= 0 || line.size() > kMaxLineBytes) {
+        fatal(kOrigin, "it gave no reply to '%s'. It has probably ended the job.", command);
+      }
+      line.append(block.data(), static_cast<std::size_t>(count));
+    }
+    line.pop_back();
+    if (field(line, "rc").value_or("0") != "0") {
+      fatal(kOrigin, "it refused '%s' with '%s'.", command, line.c_str());
+    }
+    return line;
+  }
+
+  Descriptor socket_;
+  int rank_;
+  int size_;
+  std::string table_;
+  std::mutex mutex_;
+};
+
+}  // namespace
+
+std::unique_ptr<ProcessManager> connect_client() { return std::make_unique<Client>(); }
+
+}  // namespace farside::pmi

@@ -1,0 +1,39 @@
+// The launcher, as a PE sees it: a rank, a table that all PEs share, and a way to end the job.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <string>
+
+#include "base/pinned.hpp"
+
+namespace farside {
+
+class ProcessManager : Pinned {
+ public:
+  /// Connects to whatever started this process. With no launcher, the job is this one PE.
+  static std::unique_ptr<ProcessManager> connect();
+
+  /// Whether a launcher stands between this process and the user's terminal.
+  static bool is_present();
+
+  virtual ~ProcessManager() = default;
+
+  virtual int rank() const = 0;
+  virtual int size() const = 0;
+
+  /// Other PEs can look `key` up after the next fence. It is published once; `value` is any bytes.
+  virtual void publish(const std::string& key, const std::string& value) = 0;
+  virtual std::string look_up(int pe, const std::string& key) = 0;
+
+  /// Returns when all PEs have called it. Until then it calls `meanwhile` every millisecond.
+  virtual void fence(const std::function<void()>& meanwhile) = 0;
+
+  /// Says that this process is about to exit, and that no PE waits for it.
+  virtual void finalize() = 0;
+
+  /// Asks for all PEs to be ended, and the job to exit with `status`.
+  virtual void abort(int status) = 0;
+};
+
+}  // namespace farside
