@@ -1,0 +1,103 @@
+#include "memheap/allocator.hpp"
+
+#include <algorithm>
+#include <cstdint>
+#include <iterator>
+
+namespace farside {
+
+void Allocator::extend_to(std::size_t capacity) {
+  if (capacity <= capacity_) return;
+  set_free(blocks_.emplace_hint(blocks_.end(), capacity_, Block{capacity - capacity_, false}));
+  capacity_ = capacity;
+}
+
+std::optional<std::size_t> Allocator::allocate(std::size_t bytes, std::size_t alignment) {
+  if (bytes > capacity_) return std::nullopt;
+  bytes = round_up(bytes, kGranule);
+  alignment = std::max(alignment, kGranule);
+
+  // A block with room for the worst padding surely fits; a smaller one may, if it starts well.
+  auto found = free_.lower_bound({bytes + (alignment - kGranule), 0});
+  if (found == free_.end()) {
+    found = std::find_if(free_.lower_bound({bytes, 0}), free_.end(), [&](const auto& candidate) {
+      const auto [size, offset] = candidate;
+      return round_up(offset, alignment) - offset <= size - bytes;
+    });
+    if (found == free_.end()) return std::nullopt;
+  }
+
+  auto block = blocks_.find(found->second);
+  free_.erase(found);
+  block->second.live = true;
+  if (const std::size_t padding = round_up(block->first, alignment) - block->first) {
+    set_free(std::exchange(block, cut(block, padding)));
+  }
+  if (block->second.bytes > bytes) set_free(cut(block, bytes));
+  used_ += bytes;
+  return block->first;
+}
+
+std::size_t Allocator::capacity_to_fit(std::size_t bytes, std::size_t alignment) const {
+  const bool ends_free = !blocks_.empty() && !blocks_.rbegin()->second.live;
+  const std::size_t start = round_up(ends_free ? blocks_.rbegin()->first : capacity_, alignment);
+  return bytes > SIZE_MAX - kGranule - start ? SIZE_MAX : start + round_up(bytes, kGranule);
+}
+
+std::optional<std::size_t> Allocator::size_of(std::size_t offset) const {
+  const auto block = blocks_.find(offset);
+  if (block == blocks_.end() || !block->second.live) return std::nullopt;
+  return block->second.bytes;
+}
+
+bool Allocator::resize(std::size_t offset, std::size_t bytes) {
+  const auto block = blocks_.find(offset);
+  const auto next = std::next(block);
+  const std::size_t old_bytes = block->second.bytes;
+  const std::size_t spare = next != blocks_.end() && !next->second.live ? next->second.bytes : 0;
+  if (bytes > old_bytes + spare) return false;
+
+  bytes = round_up(bytes, kGranule);
+  absorb_next_if_free(block);
+  if (block->second.bytes > bytes) set_free(cut(block, bytes));
+  used_ += bytes - old_bytes;
+  return true;
+}
+
+bool Allocator::release(std::size_t offset) {
+  const auto block = blocks_.find(offset);
+  if (block == blocks_.end() || !block->second.live) return false;
+  used_ -= block->second.bytes;
+  set_free(block);
+  return true;
+}
+
+Allocator::Blocks::iterator Allocator::cut(Blocks::iterator block, std::size_t bytes) {
+  const Block rest{block->second.bytes - bytes, block->second.live};
+  block->second.bytes = bytes;
+  return blocks_.emplace_hint(std::next(block), block->first + bytes, rest);
+}
+
+void Allocator::absorb_next_if_free(Blocks::iterator block) {
+  const auto next = std::next(block);
+  if (next == blocks_.end() || next->second.live) return;
+  free_.erase({next->second.bytes, next->first});
+  block->second.bytes += next->second.bytes;
+  blocks_.erase(next);
+}
+
+void Allocator::set_free(Blocks::iterator block) {
+  block->second.live = false;
+  absorb_next_if_free(block);
+  if (block != blocks_.begin()) {
+    if (const auto previous = std::prev(block); !previous->second.live) {
+      free_.erase({previous->second.bytes, previous->first});
+      previous->second.bytes += block->second.bytes;
+      blocks_.erase(block);
+      block = previous;
+    }
+  }
+  free_.emplace(block->second.bytes, block->first);
+}
+
+}  // namespace farside

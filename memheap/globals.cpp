@@ -1,0 +1,156 @@
+#include "memheap/globals.hpp"
+
+#include <fcntl.h>
+#include <pthread.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <cstdint>
+#include <vector>
+
+#include "base/diagnostics.hpp"
+#include "base/machine.hpp"
+#include "memheap/write_freeze.hpp"
+
+namespace farside {
+namespace {
+
+Globals* instance = nullptr;
+
+/// Made before a fork, by the forking thread, so that it shows none of the parent's later writes.
+thread_local std::byte* child_copy = nullptr;
+
+/// pread or pwrite. The raw call keeps AddressSanitizer from objecting to its own red zones.
+bool transfer(long call, int file, Span memory, std::size_t offset) {
+  for (std::size_t done = 0; done < memory.bytes;) {
+    const long count =
+        ::syscall(call, file, memory.base + done, memory.bytes - done, offset + done);
+    if (count <= 0) return false;
+    done += static_cast<std::size_t>(count);
+  }
+  return true;
+}
+
+[[gnu::no_sanitize_address]] bool is_zero(Span page) {
+  const auto* words = reinterpret_cast<const volatile std::uint64_t*>(page.base);
+  for (std::size_t i = 0; i < page.bytes / sizeof *words; ++i) {
+    if (words[i] != 0) return false;
+  }
+  return true;
+}
+
+/// Finds the pages that the program has touched, without touching the others.
+class PageTable {
+ public:
+  /// Calls `visit` for each page of `range` that may hold something.
+  template <class Visit>
+  void for_each_touched(Span range, Visit visit) {
+    constexpr std::uint64_t kPresentOrSwapped = std::uint64_t{3} << 62;
+    const std::size_t page = page_size();
+    for (std::byte* next = range.base; next < range.end();) {
+      const auto count =
+          std::min(entries_.size(), static_cast<std::size_t>(range.end() - next) / page);
+      const std::size_t first = reinterpret_cast<std::uintptr_t>(next) / page;
+      const Span buffer{reinterpret_cast<std::byte*>(entries_.data()), count * sizeof entries_[0]};
+      const bool known = transfer(SYS_pread64, file_.get(), buffer, first * sizeof entries_[0]);
+      for (std::size_t i = 0; i < count; ++i, next += page) {
+        if (!known || (entries_[i] & kPresentOrSwapped) != 0) visit(Span{next, page});
+      }
+    }
+  }
+
+ private:
+  Descriptor file_{::open("/proc/self/pagemap", O_RDONLY | O_CLOEXEC)};
+  std::vector<std::uint64_t> entries_ = std::vector<std::uint64_t>(4096);
+};
+
+bool move_piece(const Executable::Piece& piece, PageTable& table, int file, std::size_t offset) {
+  const auto [base, bytes] = piece.pages;
+  bool copied = transfer(SYS_pwrite64, file, {base, piece.initialised_bytes}, offset);
+  table.for_each_touched(
+      {base + piece.initialised_bytes, bytes - piece.initialised_bytes}, [&](Span page) {
+        if (is_zero(page)) return;
+        copied &= transfer(SYS_pwrite64, file, page, offset + piece.pages.offset_of(page.base));
+      });
+  return copied && ::mmap(base, bytes, piece.protection, MAP_SHARED | MAP_FIXED, file,
+                          static_cast<off_t>(offset)) != MAP_FAILED;
+}
+
+}  // namespace
+
+const Globals& Globals::share() {
+  if (!instance) instance = new Globals;
+  if (!instance->file_) instance->move_to_file();
+  return *instance;
+}
+
+Globals::Globals() { ::pthread_atfork(copy_for_child, drop_copy, adopt_copy); }
+
+void Globals::move_to_file() {
+  file_.emplace("farside-globals", variables().bytes);
+  {
+    PageTable table;
+    const WriteFreeze freeze(executable_);
+    for (const Executable::Piece& piece : executable_.pieces) {
+      if (move_piece(piece, table, descriptor(), variables().offset_of(piece.pages.base))) continue;
+      const int error = errno;
+      ::mprotect(variables().base, variables().bytes, PROT_READ | PROT_WRITE);
+      errno = error;
+      fatal_errno("start-up", "move the global variables into shared memory");
+    }
+  }
+  prefer_local_pages(variables());
+}
+
+void Globals::copy_for_child() {
+  if (!instance->file_) return;
+  if (instance->executable_.variables_include_libc) {
+    fatal("fork",
+          "a child would corrupt this program, which was linked statically without static.ld.\n"
+          "Link it with oshcc -static, or add the flags that oshcc -static --showme:link prints.");
+  }
+  const Span variables = instance->variables();
+  void* copy = ::mmap(nullptr, variables.bytes, PROT_READ | PROT_WRITE,
+                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+  if (copy == MAP_FAILED) fatal_errno("fork", "copy the global variables for the child");
+  child_copy = static_cast<std::byte*>(copy);
+
+  if (!instance->file_->is_open()) {
+    fatal("fork",
+          "the program closed descriptor %d, which holds its global variables.\n"
+          "Close descriptors in the child, after the fork.",
+          instance->descriptor());
+  }
+  // Holes are pages that nobody has touched, and they stay so.
+  const int file = instance->descriptor();
+  for (off_t start = 0, end = 0; (start = ::lseek(file, end, SEEK_DATA)) >= 0;) {
+    end = ::lseek(file, start, SEEK_HOLE);
+    const Span run{child_copy + start, static_cast<std::size_t>(end - start)};
+    if (!transfer(SYS_pread64, file, run, static_cast<std::size_t>(start))) {
+      fatal_errno("fork", "copy the global variables for the child");
+    }
+  }
+}
+
+void Globals::drop_copy() {
+  if (child_copy) ::munmap(std::exchange(child_copy, nullptr), instance->variables().bytes);
+}
+
+void Globals::adopt_copy() {
+  if (!child_copy) return;
+  const Span variables = instance->variables();
+  for (const auto& [pages, initialised_bytes, protection] : instance->executable_.pieces) {
+    std::byte* copy = child_copy + variables.offset_of(pages.base);
+    if (::mremap(copy, pages.bytes, pages.bytes, MREMAP_MAYMOVE | MREMAP_FIXED, pages.base) ==
+        MAP_FAILED) {
+      ::_exit(EXIT_FAILURE);  // Going on would write to the parent's variables.
+    }
+    ::mprotect(pages.base, pages.bytes, protection);
+  }
+  drop_copy();
+  instance->file_.reset();
+}
+
+}  // namespace farside

@@ -1,0 +1,39 @@
+// A mapping of a shared file that can grow without moving.
+#pragma once
+
+#include <cstddef>
+
+#include "base/pinned.hpp"
+#include "memheap/segments.hpp"
+
+namespace farside {
+
+class Mapping : Pinned {
+ public:
+  struct Shape {
+    std::size_t bytes;               ///< Usable at once.
+    std::size_t capacity;            ///< The most that it will grow to.
+    std::size_t alignment = 1;       ///< Of the byte at `aligned_offset`.
+    std::size_t aligned_offset = 0;  ///< A whole number of pages.
+  };
+
+  /// Each of the process's mappings that can grow has a `lane` of its own, counted from 0.
+  Mapping(int file, const Shape& shape, unsigned lane);
+  ~Mapping();
+
+  std::byte* base() const { return mapped_.base; }
+
+  /// Returns false if the address space has run out.
+  bool grow_to(std::size_t bytes);
+
+  void leave_out_of_core_files();
+
+  /// Keeps this process's later writes from reaching the file.
+  void make_private(int file);
+
+ private:
+  Span mapped_;
+  Span held_;  ///< With the padding that aligned it.
+};
+
+}  // namespace farside

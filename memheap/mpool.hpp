@@ -1,0 +1,57 @@
+// The memory pool: all of one PE's symmetric memory, and the translation between its local and
+// symmetric addresses.
+#pragma once
+
+#include <atomic>
+#include <cstddef>
+#include <optional>
+
+#include "base/pinned.hpp"
+#include "memheap/globals.hpp"
+#include "memheap/mapping.hpp"
+#include "memheap/segments.hpp"
+#include "memheap/shared_file.hpp"
+
+namespace farside {
+
+class Mpool : Pinned {
+ public:
+  /// The heap starts at a multiple of this on every PE, so an aligned offset is an aligned address.
+  static constexpr std::size_t kHeapAlignment = std::size_t{1} << 30;
+
+  /// The file holds the control segment and then the heap, which starts empty.
+  static SharedFile make_file();
+  static Mapping::Shape shape_of_file(std::size_t heap_capacity);
+
+  Mpool(SharedFile file, std::size_t heap_capacity, const Globals& globals);
+
+  Span heap() const {
+    // Relaxed: a thread learns of new objects through the program's own synchronisation.
+    return {mapping_.base() + control_area::kBytes, heap_bytes_.load(std::memory_order_relaxed)};
+  }
+  Span control() const { return {mapping_.base(), control_area::kBytes}; }
+  const Globals& globals() const { return globals_; }
+
+  std::size_t heap_capacity() const { return heap_capacity_; }
+  std::size_t resident_bytes() const { return file_.resident_bytes(); }
+
+  /// Adds an extent, so that the heap has `bytes`. Returns false if the system refuses.
+  bool grow_heap(std::size_t bytes);
+
+  /// Nothing, unless the whole range lies in one of the segments that a program may name.
+  std::optional<SymmetricAddress> locate(const void* address, std::size_t bytes) const;
+
+  std::byte* local(SymmetricAddress address) const;
+
+  /// For a forked child, whose writes must not reach the job.
+  void make_private() { mapping_.make_private(file_.descriptor()); }
+
+ private:
+  SharedFile file_;
+  Mapping mapping_;
+  const Globals& globals_;
+  std::size_t heap_capacity_;
+  std::atomic<std::size_t> heap_bytes_{0};
+};
+
+}  // namespace farside

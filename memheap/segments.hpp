@@ -1,0 +1,57 @@
+// Symmetric addresses: a segment and an offset, which mean the same object on every PE.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+namespace farside {
+
+enum class Segment : std::uint8_t {
+  heap,
+  globals,    ///< The executable's writable data.
+  control,    ///< The library's own objects; see `control_area`.
+  constants,  ///< The executable's read-only data. It is alike everywhere, so a PE reads its own.
+};
+
+/// One word, so that it travels as one.
+struct SymmetricAddress {
+  std::uint64_t offset : 56;
+  Segment segment : 8;
+
+  SymmetricAddress() = default;
+  constexpr SymmetricAddress(Segment in, std::uint64_t at) : offset(at), segment(in) {}
+
+  /// `bytes` wraps, so that it may stand for a negative step.
+  SymmetricAddress operator+(std::size_t bytes) const { return {segment, offset + bytes}; }
+};
+static_assert(sizeof(SymmetricAddress) == sizeof(std::uint64_t));
+
+/// A range of this process's addresses.
+struct Span {
+  std::byte* base = nullptr;
+  std::size_t bytes = 0;
+
+  std::byte* end() const { return base + bytes; }
+  std::size_t offset_of(const void* address) const {
+    return reinterpret_cast<std::uintptr_t>(address) - reinterpret_cast<std::uintptr_t>(base);
+  }
+  bool contains(const void* address, std::size_t length = 1) const {
+    return offset_of(address) < bytes && length <= bytes - offset_of(address);
+  }
+};
+
+/// The parts of the control segment. Pages that are never used cost only address space.
+namespace control_area {
+
+struct Part {
+  std::size_t offset;
+  std::size_t bytes;
+};
+
+inline constexpr Part kInbox{0, 1 << 20};
+inline constexpr Part kLockSeats{1 << 20, 1 << 20};
+inline constexpr Part kGroupBoards{2 << 20, 6 << 20};
+inline constexpr std::size_t kBytes = kGroupBoards.offset + kGroupBoards.bytes;
+
+}  // namespace control_area
+}  // namespace farside

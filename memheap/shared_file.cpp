@@ -1,0 +1,60 @@
+#include "memheap/shared_file.hpp"
+
+#include <linux/mempolicy.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+
+#include <cerrno>
+#include <climits>
+#include <vector>
+
+#include "base/diagnostics.hpp"
+#include "base/machine.hpp"
+
+namespace farside {
+namespace {
+
+struct stat status_of(const Descriptor& file) {
+  struct stat status {};
+  ::fstat(file.get(), &status);
+  return status;
+}
+
+}  // namespace
+
+SharedFile::SharedFile(const char* label, std::size_t bytes)
+    : file_(::memfd_create(label, MFD_CLOEXEC)), identity_(status_of(file_).st_ino) {
+  if (!file_ || !resize(bytes)) fatal_errno("start-up", "make shared memory");
+}
+
+bool SharedFile::is_open() const { return status_of(file_).st_ino == identity_; }
+
+bool SharedFile::resize(std::size_t bytes) const {
+  // Past this limit the kernel would send SIGXFSZ.
+  if (rlimit limit{}; ::getrlimit(RLIMIT_FSIZE, &limit) == 0 && bytes > limit.rlim_cur) {
+    errno = EFBIG;
+    return false;
+  }
+  return ::ftruncate(file_.get(), static_cast<off_t>(bytes)) == 0;
+}
+
+std::size_t SharedFile::resident_bytes() const {
+  return static_cast<std::size_t>(status_of(file_).st_blocks) * S_BLKSIZE;
+}
+
+void prefer_local_pages(Span mapping) {
+  int policy = MPOL_DEFAULT;
+  if (::syscall(SYS_get_mempolicy, &policy, nullptr, 0, nullptr, 0) != 0) return;
+  const auto node = home_numa_node();
+  if (policy != MPOL_DEFAULT || !node) return;
+
+  constexpr int kWordBits = sizeof(unsigned long) * CHAR_BIT;
+  std::vector<unsigned long> mask(static_cast<std::size_t>(*node / kWordBits) + 1);
+  mask.back() = 1UL << (*node % kWordBits);
+  ::syscall(SYS_mbind, mapping.base, mapping.bytes, MPOL_PREFERRED, mask.data(),
+            mask.size() * kWordBits + 1, 0);
+}
+
+}  // namespace farside

@@ -1,0 +1,22 @@
+// Holds back other threads' writes to the executable's variables while they are being moved.
+#pragma once
+
+#include <csignal>
+
+#include "base/pinned.hpp"
+#include "memheap/executable.hpp"
+
+namespace farside {
+
+/// Makes the variables read-only. A thread that writes to one faults, and tries again until the
+/// owner has mapped writable pages over it. The owner must write to none meanwhile.
+class WriteFreeze : Pinned {
+ public:
+  explicit WriteFreeze(const Executable& executable);
+  ~WriteFreeze();
+
+ private:
+  sigset_t blocked_before_;
+};
+
+}  // namespace farside
