@@ -1,0 +1,71 @@
+#include "transport/shm/node.hpp"
+
+#include <algorithm>
+
+namespace farside {
+
+constinit DirectMap direct_map;
+
+namespace shm {
+namespace {
+
+/// A core file of one PE should not hold the whole node's memory.
+std::byte* map_neighbour(std::deque<Mapping>& mappings, const Descriptor& file,
+                         const Mapping::Shape& shape) {
+  const auto lane = static_cast<unsigned>(mappings.size()) + 1;
+  Mapping& mapping = mappings.emplace_back(file.get(), shape, lane);
+  mapping.leave_out_of_core_files();
+  return mapping.base();
+}
+
+}  // namespace
+
+Node::Node(int own_pe, int job_size, const std::vector<Neighbour>& neighbours, const Mpool& pool,
+           Receiver& receiver)
+    : own_pe_(own_pe),
+      pool_(pool),
+      receiver_(receiver),
+      peers_(static_cast<std::size_t>(job_size)) {
+  const Span variables = pool.globals().variables();
+  direct_map.set_windows(pool.heap(), variables);
+  for (const Neighbour& neighbour : neighbours) {
+    const int pe = neighbour.card.pe;
+    pes_.push_back(pe);
+    DirectMap::Peer& windows = peers_.at(static_cast<std::size_t>(pe));
+    std::byte*& heap = windows[direct_map.window_of(Segment::heap)];
+    std::byte*& globals = windows[direct_map.window_of(Segment::globals)];
+    if (pe == own_pe) {
+      heap = pool.heap().base;
+      globals = variables.base;
+    } else {
+      heap = map_neighbour(pools_, neighbour.pool, Mpool::shape_of_file(pool.heap_capacity())) +
+             control_area::kBytes;
+      globals = map_neighbour(globals_, neighbour.globals, {variables.bytes, variables.bytes});
+    }
+  }
+  inbox_ = &inbox_of(own_pe);
+  direct_map.set_peers(peers_.data());
+}
+
+Node::~Node() { direct_map.close(); }
+
+bool Node::grow_heaps(std::size_t bytes) {
+  return std::all_of(pools_.begin(), pools_.end(),
+                     [&](Mapping& pool) { return pool.grow_to(control_area::kBytes + bytes); });
+}
+
+Inbox& Node::inbox_of(int pe) const {
+  return *reinterpret_cast<Inbox*>(mapped(pe, {Segment::control, control_area::kInbox.offset}));
+}
+
+bool Node::drain() {
+  // A bound, so that a stream of messages cannot keep a waiter from looking at its condition.
+  constexpr int kMostAtOnce = 64;
+  const std::unique_lock lock(reading_, std::try_to_lock);
+  if (!lock) return false;
+  for (int i = 0; i < kMostAtOnce && inbox_->has_message(); ++i) inbox_->pop(receiver_);
+  return true;
+}
+
+}  // namespace shm
+}  // namespace farside

@@ -1,0 +1,48 @@
+// How the PEs of one node find each other and hand over their memory.
+//
+// They all try to bind one abstract Unix socket name. That name space belongs to a kernel and a
+// network namespace, which is exactly what makes a node, so no table of hosts is needed. Whoever
+// wins gathers the others' descriptors and gives everybody all of them.
+#pragma once
+
+#include <sched.h>
+#include <sys/resource.h>
+
+#include <string>
+#include <vector>
+
+#include "base/descriptor.hpp"
+#include "base/pinned.hpp"
+#include "base/process_manager.hpp"
+
+namespace farside::shm {
+
+struct Card {
+  int pe;
+  cpu_set_t processors;
+};
+
+struct Neighbour {
+  Card card;
+  Descriptor pool;
+  Descriptor globals;
+};
+
+class Rendezvous : Pinned {
+ public:
+  /// Collective over the job. PEs meet if they are on one node and give the same `place`.
+  Rendezvous(ProcessManager& manager, const std::string& place, int pool, int globals);
+  ~Rendezvous();
+
+  /// In PE order, this PE included.
+  const std::vector<Neighbour>& neighbours() const { return neighbours_; }
+
+ private:
+  void host(ProcessManager& manager, const Descriptor& listener);
+  void attend(ProcessManager& manager, const Descriptor& connection);
+
+  rlimit descriptor_limit_{};  ///< The program's, which is lifted while this object lives.
+  std::vector<Neighbour> neighbours_;
+};
+
+}  // namespace farside::shm
