@@ -1,0 +1,19 @@
+farside_layer(runtime
+  algorithms.cpp
+  board.cpp
+  charter.cpp
+  group.cpp
+  job.cpp
+  kernels.cpp
+  lifecycle.cpp
+  mailbox.cpp
+  message_collectives.cpp
+  node_collectives.cpp
+  pe_list.cpp
+  schedule.cpp
+  symmetric_heap.cpp
+  USES transport)
+
+# A fused multiply-add would give other bits on some processors than on others.
+set_source_files_properties(kernels.cpp PROPERTIES COMPILE_OPTIONS
+  "-ffp-contract=off;-ftree-vectorize;$<$<CXX_COMPILER_ID:Clang>:-Wno-pass-failed>")

@@ -1,0 +1,40 @@
+#include "runtime/charter.hpp"
+
+#include <sys/random.h>
+
+#include <cerrno>
+#include <cstring>
+#include <string>
+
+#include "base/diagnostics.hpp"
+#include "base/text.hpp"
+
+namespace farside {
+
+Charter agree_on_charter(const char* routine, ProcessManager& manager, unsigned generation,
+                         const Settings& settings, const Globals& globals) {
+  Charter own{0, globals.executable().fingerprint, settings.symmetric_size.value_or(UINT64_MAX)};
+  const std::string key = format("farside-charter-%u", generation);
+  if (manager.rank() == 0) {
+    if (::getentropy(&own.job_id, sizeof own.job_id) != 0) fatal_errno(routine, "get random bytes");
+    manager.publish(key, std::string(reinterpret_cast<const char*>(&own), sizeof own));
+  }
+  manager.fence([] {});
+
+  Charter agreed{};
+  manager.look_up(0, key).copy(reinterpret_cast<char*>(&agreed), sizeof agreed);
+  if (agreed.executable != own.executable) {
+    fatal(routine,
+          "this PE runs '%s', and PE 0 runs a different executable, so their global variables do "
+          "not match.\nStart every PE from the same file.",
+          program_invocation_name);
+  }
+  if (agreed.symmetric_size != own.symmetric_size) {
+    fatal(routine,
+          "SHMEM_SYMMETRIC_SIZE differs between this PE and PE 0.\n"
+          "Give all PEs the same value, with oshrun -x.");
+  }
+  return agreed;
+}
+
+}  // namespace farside

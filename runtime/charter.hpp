@@ -1,0 +1,23 @@
+// What all PEs of a job must have in common. PE 0 publishes it, and the others hold themselves to
+// it.
+#pragma once
+
+#include <cstdint>
+
+#include "base/process_manager.hpp"
+#include "base/settings.hpp"
+#include "memheap/globals.hpp"
+
+namespace farside {
+
+struct Charter {
+  std::uint64_t job_id;  ///< Random, so that two jobs never meet.
+  std::uint64_t executable;
+  std::uint64_t symmetric_size;
+};
+
+/// Collective. A PE that differs from PE 0 ends the job.
+Charter agree_on_charter(const char* routine, ProcessManager& manager, unsigned generation,
+                         const Settings& settings, const Globals& globals);
+
+}  // namespace farside

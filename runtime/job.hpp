@@ -1,0 +1,76 @@
+// Everything that this PE holds between start-up and finalization.
+#pragma once
+
+#include <atomic>
+#include <cstdint>
+#include <memory>
+#include <optional>
+
+#include "base/pinned.hpp"
+#include "base/process_manager.hpp"
+#include "base/settings.hpp"
+#include "base/waiting.hpp"
+#include "memheap/mpool.hpp"
+#include "runtime/board.hpp"
+#include "runtime/mailbox.hpp"
+#include "runtime/symmetric_heap.hpp"
+#include "transport/shm/node.hpp"
+#include "transport/transport.hpp"
+
+namespace farside {
+
+class Job final : public Progress, private Receiver, Pinned {
+ public:
+  /// The groups that need no parent. Others get their ids by hashing these.
+  enum Tag : std::uint8_t { kWorldTag, kNodeTag, kHeapTag, kActiveSetTag };
+
+  /// Collective. `generation` counts the jobs that this process has had before.
+  Job(const char* routine, ProcessManager& manager, unsigned generation);
+
+  int pe() const { return pe_; }
+  int size() const { return size_; }
+  const Settings& settings() const { return settings_; }
+  const Mpool& pool() const { return *pool_; }
+  const shm::Node& node() const { return *node_; }
+  SymmetricHeap& heap() { return *heap_; }
+  Mailbox& mailbox() { return mailbox_; }
+  BoardShelf& boards() { return *boards_; }
+
+  Transport& transport_to(int /*pe*/) { return *node_; }
+
+  /// Null when every PE is reached through `direct_map`.
+  std::unique_ptr<Channel> open_channel(bool /*exclusive*/) { return nullptr; }
+
+  /// This PE's part in growing the heap. Returns false if the system refuses.
+  bool grow_heap(std::size_t bytes);
+
+  bool poll() noexcept override;
+
+  /// Asks the node's PEs to exit as soon as they wait in the library, so that they flush their
+  /// files.
+  void announce_exit(int status);
+
+  /// From now on, a thread that would wait exits instead.
+  void stop_waiting(int status) { exit_status_ = status; }
+
+  /// For a forked child, which is no PE: it keeps a private view of the heap, and reaches nobody.
+  void disown();
+
+ private:
+  void deliver(int source, const Message& message) override;
+  void join_node(ProcessManager& manager, const std::string& place, const Globals& globals);
+
+  const Settings settings_;
+  const int pe_;
+  const int size_;
+  std::optional<Mpool> pool_;
+  Mailbox mailbox_;
+  std::optional<shm::Node> node_;
+  std::optional<BoardShelf> boards_;
+  std::optional<SymmetricHeap> heap_;
+
+  static constexpr int kNoExit = -1;
+  std::atomic<int> exit_status_{kNoExit};
+};
+
+}  // namespace farside

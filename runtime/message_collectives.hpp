@@ -1,0 +1,45 @@
+// Collectives for any group on any transport: blocking calls that drive the message algorithms.
+#pragma once
+
+#include <cstdint>
+
+#include "runtime/collectives.hpp"
+#include "runtime/pe_list.hpp"
+#include "runtime/schedule.hpp"
+
+namespace farside {
+
+class Job;
+
+/// Unlike other collectives, these take private buffers too.
+class MessageCollectives final : public Collectives, private Post {
+ public:
+  /// `tag` is the same on all members, and differs from that of any other group.
+  MessageCollectives(Job& job, PeList pes, std::uint64_t tag);
+
+  void sync() noexcept override;
+  void broadcast(void* dest, const void* source, std::size_t bytes, int root) noexcept override;
+  void reduce(void* dest, const void* source, std::size_t count, Reducer reducer) noexcept override;
+  void scan(void* dest, const void* source, std::size_t count, Reducer reducer,
+            Scan kind) noexcept override;
+  void gather_equal(void* dest, const void* source, std::size_t bytes) noexcept override;
+  std::size_t gather(void* dest, std::size_t room, const void* source,
+                     std::size_t bytes) noexcept override;
+  void all_to_all(void* dest, const void* source, const Exchange& exchange) noexcept override;
+
+ private:
+  std::size_t send(int rank, Bytes data) override;
+  std::size_t receive(int rank, std::span<std::byte> data) override;
+
+  template <class Algorithm, class... Arguments>
+  void run(Algorithm algorithm, Arguments&&... arguments);
+  void limit_lead(std::size_t bytes);
+
+  Job& job_;
+  PeList pes_;
+  int rank_;
+  std::uint64_t tag_;
+  std::size_t lead_bytes_ = 0;
+};
+
+}  // namespace farside
