@@ -15,9 +15,7 @@ endif()
 
 # Lowest layer first.
 foreach(folder base memheap transport runtime shmem tools examples bench)
-  if(EXISTS ${PROJECT_SOURCE_DIR}/${folder}/CMakeLists.txt)
-    add_subdirectory(${folder})
-  endif()
+  add_subdirectory(${folder})
 endforeach()
 
 if(BUILD_TESTING)

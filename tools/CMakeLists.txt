@@ -1,3 +1,2 @@
-if(EXISTS ${CMAKE_CURRENT_SOURCE_DIR}/oshrun/CMakeLists.txt)
-  add_subdirectory(oshrun)
-endif()
+add_subdirectory(oshrun)
+add_subdirectory(wrappers)

@@ -17,8 +17,7 @@ add_executable(oshrun
   spawner.cpp)
 target_link_libraries(oshrun PRIVATE oshrun_parts CLI11::CLI11)
 target_compile_definitions(oshrun PRIVATE OSHRUN_VERSION="${PROJECT_VERSION}")
-# It loads none of Farside's libraries, and each search path costs it time.
-set_target_properties(oshrun PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${FARSIDE_BIN_DIR} INSTALL_RPATH "")
+set_target_properties(oshrun PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${FARSIDE_BIN_DIR})
 # CLI11 is slow to optimise, and runs once.
 set_source_files_properties(options.cpp PROPERTIES COMPILE_OPTIONS -O0)
 

@@ -1,0 +1,22 @@
+foreach(name hello sort)
+  add_executable(example_${name} ${name}.c)
+  target_link_libraries(example_${name} PRIVATE farside)
+  set_target_properties(example_${name} PROPERTIES
+    OUTPUT_NAME ${name} RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/examples)
+endforeach()
+
+if(BUILD_TESTING)
+  set(oshrun ${FARSIDE_BIN_DIR}/oshrun)
+
+  add_test(NAME example_hello COMMAND ${oshrun} -n 3 $<TARGET_FILE:example_hello>)
+  set_tests_properties(example_hello PROPERTIES
+    PASS_REGULAR_EXPRESSION "PE 0 of 3 was greeted by PE 2")
+
+  foreach(pes 1 2 3 8)
+    add_test(NAME example_sort_${pes} COMMAND ${oshrun} -n ${pes} $<TARGET_FILE:example_sort> 20000)
+  endforeach()
+  add_test(NAME example_sort_one_key_each COMMAND ${oshrun} -n 5 $<TARGET_FILE:example_sort> 1)
+
+  get_directory_property(tests TESTS)
+  set_tests_properties(${tests} PROPERTIES TIMEOUT 60)
+endif()

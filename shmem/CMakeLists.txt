@@ -1,0 +1,20 @@
+include(${PROJECT_SOURCE_DIR}/cmake/Bindings.cmake)
+farside_generate_bindings()
+
+farside_layer(shmem
+  active_sets.cpp
+  arguments.cpp
+  atomics.cpp
+  collective_call.cpp
+  library.cpp
+  lock_seats.cpp
+  locks.cpp
+  memory.cpp
+  ordering.cpp
+  rma.cpp
+  setup.cpp
+  teams.cpp
+  waits.cpp
+  USES runtime)
+
+include(${PROJECT_SOURCE_DIR}/cmake/Libraries.cmake)

@@ -1,0 +1,60 @@
+// The checks on the arguments that many routines share. A failed one ends the job, with a message.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+
+#include "shmem/library.hpp"
+#include "transport/direct_map.hpp"
+
+namespace farside::shmem {
+
+/// Saturates, so that an absurd count fails the range check and does not wrap past it.
+constexpr std::size_t bytes_of(std::size_t count, std::size_t element_bytes) {
+  std::size_t bytes = 0;
+  return __builtin_mul_overflow(count, element_bytes, &bytes) ? SIZE_MAX : bytes;
+}
+
+/// The job's number for the context's `pe`. Any fault gives a number that `direct_map` refuses.
+[[gnu::always_inline]] inline int job_pe(shmem_ctx_t ctx, int pe) {
+  if (ctx == SHMEM_CTX_DEFAULT) return pe;
+  if (ctx == SHMEM_CTX_INVALID) return -1;
+  return static_cast<unsigned>(pe) < static_cast<unsigned>(ctx->pes.size()) ? ctx->pes[pe] : -1;
+}
+
+enum class Access : bool { read, write };
+
+SymmetricAddress require_symmetric(Routine routine, const char* argument, const void* address,
+                                   std::size_t bytes, Access access) noexcept;
+
+/// The same check on this PE's own object, which may be empty. Returns the job.
+inline Job& require_local(Routine routine, const char* argument, const void* address,
+                          std::size_t bytes, Access access) noexcept {
+  Job& job = library(routine).job();
+  if (!direct_map.find(DirectMap::kCopy, address, job.pe(), bytes) && bytes > 0) [[unlikely]] {
+    require_symmetric(routine, argument, address, bytes, access);
+  }
+  return job;
+}
+
+void require_rank(Routine routine, const char* argument, int rank, int size) noexcept;
+
+/// A symmetric object on one PE.
+struct Target {
+  Job& job;
+  Context& context;
+  int pe;  ///< The job's number.
+  SymmetricAddress address;
+
+  /// Null if the object must be reached through the context's channel.
+  std::byte* mapped() const {
+    const bool direct = address.segment == Segment::constants || job.node().contains(pe);
+    return direct ? job.node().mapped(pe, address) : nullptr;
+  }
+};
+
+/// The slow path of every one-sided operation.
+Target resolve(Routine routine, shmem_ctx_t ctx, const char* argument, const void* address,
+               std::size_t bytes, int pe, Access access) noexcept;
+
+}  // namespace farside::shmem

@@ -1,0 +1,95 @@
+// Atomic memory operations. Types collapse to words of 4 or 8 bytes at once.
+#pragma once
+
+#include <bit>
+#include <type_traits>
+
+#include "shmem/arguments.hpp"
+#include "transport/atomic.hpp"
+
+namespace farside::shmem {
+
+/// Who asked for an atomic, and what they call its target.
+struct Caller {
+  Routine routine;
+  const char* argument = "dest";
+};
+
+/// `fetched` is null, or takes the word's earlier value.
+void atomic_at(const Job& job, Context& context, int pe, SymmetricAddress word,
+               const AtomicRequest& request, void* fetched, Buffer buffer) noexcept;
+
+void atomic_slowly(const void* dest, const AtomicRequest& request, int pe, shmem_ctx_t ctx,
+                   Caller caller, void* fetched, Buffer buffer) noexcept;
+
+template <AtomicOp Op, class T>
+AtomicRequest request_for(T operand, T expected) {
+  return {Op, sizeof(T), std::bit_cast<WordFor<T>>(operand), std::bit_cast<WordFor<T>>(expected)};
+}
+
+template <AtomicOp Op, class T>
+[[gnu::always_inline]] inline T apply(std::byte* mapped, T operand, T expected) {
+  return std::bit_cast<T>(apply_atomic(Op, mapped, std::bit_cast<WordFor<T>>(operand),
+                                       std::bit_cast<WordFor<T>>(expected)));
+}
+
+template <class T>
+[[gnu::always_inline]] inline std::byte* find_word(const T* word, int pe, shmem_ctx_t ctx) {
+  return direct_map.find(DirectMap::atomic_of(sizeof(T)), word, job_pe(ctx, pe));
+}
+
+template <AtomicOp Op, class T>
+[[gnu::noinline]] void update_slowly(T* dest, T operand, int pe, shmem_ctx_t ctx,
+                                     Caller caller) noexcept {
+  atomic_slowly(dest, request_for<Op>(operand, T{}), pe, ctx, caller, nullptr, Buffer::on_return);
+}
+
+/// An atomic that fetches nothing.
+template <AtomicOp Op, class T>
+[[gnu::always_inline]] inline void update(T* dest, std::type_identity_t<T> operand, int pe,
+                                          shmem_ctx_t ctx, Caller caller) noexcept {
+  if (std::byte* mapped = find_word(dest, pe, ctx)) [[likely]] {
+    apply<Op>(mapped, operand, T{});
+    return;
+  }
+  update_slowly<Op>(dest, operand, pe, ctx, caller);
+}
+
+constexpr Caller fetcher(AtomicOp op, Routine routine) {
+  return {routine, op == AtomicOp::fetch ? "source" : "dest"};
+}
+
+template <AtomicOp Op, class T>
+[[gnu::noinline]] T fetch_slowly(const T* dest, T operand, int pe, shmem_ctx_t ctx, Routine routine,
+                                 T expected) noexcept {
+  T before{};
+  atomic_slowly(dest, request_for<Op>(operand, expected), pe, ctx, fetcher(Op, routine), &before,
+                Buffer::on_return);
+  return before;
+}
+
+/// Returns the word's earlier value.
+template <AtomicOp Op, class T>
+[[gnu::always_inline]] inline T fetch_and(const T* dest, std::type_identity_t<T> operand, int pe,
+                                          shmem_ctx_t ctx, Routine routine,
+                                          std::type_identity_t<T> expected = {}) noexcept {
+  if (std::byte* mapped = find_word(dest, pe, ctx)) [[likely]] {
+    return apply<Op>(mapped, operand, expected);
+  }
+  return fetch_slowly<Op>(dest, operand, pe, ctx, routine, expected);
+}
+
+/// `fetched` holds the word's earlier value after the next quiet.
+template <AtomicOp Op, class T>
+[[gnu::noinline]] void fetch_later_and(T* fetched, const T* dest, std::type_identity_t<T> operand,
+                                       int pe, shmem_ctx_t ctx, Routine routine,
+                                       std::type_identity_t<T> expected = {}) noexcept {
+  if (std::byte* mapped = find_word(dest, pe, ctx)) [[likely]] {
+    *fetched = apply<Op>(mapped, operand, expected);
+    return;
+  }
+  atomic_slowly(dest, request_for<Op>(operand, expected), pe, ctx, fetcher(Op, routine), fetched,
+                Buffer::after_flush);
+}
+
+}  // namespace farside::shmem

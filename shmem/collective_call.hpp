@@ -1,0 +1,52 @@
+// The collectives on teams and active sets: each checks its arguments and hands over to the group.
+#pragma once
+
+#include <cstddef>
+
+#include "shmem/arguments.hpp"
+
+namespace farside::shmem {
+
+enum class RootDest : bool { untouched, updated };
+
+/// Every operation returns 0, which is the team routines' result.
+class CollectiveCall {
+ public:
+  CollectiveCall(Routine routine, shmem_team_t team) noexcept
+      : routine_(routine), group_(*library(routine).team(routine, team).group) {}
+  CollectiveCall(Routine routine, int start, int log_stride, int size, const void* p_sync) noexcept;
+
+  int sync() const noexcept {
+    group_.collectives().sync();
+    return 0;
+  }
+  int barrier() const noexcept;
+
+  int broadcast(void* dest, const void* source, std::size_t bytes, int root,
+                RootDest root_dest) const noexcept;
+
+  int collect(void* dest, const void* source, std::size_t bytes) const noexcept;
+  int fcollect(void* dest, const void* source, std::size_t bytes) const noexcept;
+  int alltoall(void* dest, const void* source, std::size_t element_bytes, std::size_t count,
+               std::ptrdiff_t dest_stride = 1, std::ptrdiff_t source_stride = 1) const noexcept;
+
+  int reduce(void* dest, const void* source, std::size_t count, ReduceOp op,
+             Element element) const noexcept;
+  /// With the active-set routines' count.
+  void to_all(void* dest, const void* source, int count, ReduceOp op,
+              Element element) const noexcept;
+  int scan(void* dest, const void* source, std::size_t count, Scan kind,
+           Element element) const noexcept;
+
+ private:
+  void require_dest(void* dest, std::size_t bytes) const;
+  void require_source(const void* source, std::size_t bytes) const;
+  std::size_t from_each(std::size_t amount) const {
+    return bytes_of(amount, static_cast<std::size_t>(group_.size()));
+  }
+
+  Routine routine_;
+  Group& group_;
+};
+
+}  // namespace farside::shmem

@@ -1,0 +1,67 @@
+// The objects behind team and context handles.
+#pragma once
+
+#include <shmem.h>
+
+#include <cstdint>
+#include <deque>
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <unordered_set>
+
+#include "runtime/group.hpp"
+#include "runtime/pe_list.hpp"
+#include "transport/transport.hpp"
+
+struct farside_team {
+  std::optional<farside::Group> group;  ///< Empty once the team is destroyed.
+  shmem_team_config_t config{};
+  std::uint64_t splits = 0;
+  std::unordered_set<shmem_ctx_t> contexts;
+};
+
+struct farside_ctx {
+  farside::PeList pes;                        ///< The team's. Empty once the context is destroyed.
+  std::unique_ptr<farside::Channel> channel;  ///< Null when every PE is mapped.
+  shmem_team_t team = SHMEM_TEAM_INVALID;
+};
+
+namespace farside::shmem {
+
+using Team = farside_team;
+using Context = farside_ctx;
+
+/// Objects are emptied and never freed, and the oldest is reused first. So a stale handle, even one
+/// from before finalization, gets a message and not a crash.
+template <class Object>
+class HandlePool {
+ public:
+  static HandlePool& instance() {
+    static auto* pool = new HandlePool;
+    return *pool;
+  }
+
+  Object* take() {
+    const std::lock_guard lock(mutex_);
+    if (spare_.size() < kQuarantine) return &objects_.emplace_back();
+    Object* object = spare_.front();
+    spare_.pop_front();
+    return object;
+  }
+
+  void give_back(Object* object) {
+    *object = Object{};
+    const std::lock_guard lock(mutex_);
+    spare_.push_back(object);
+  }
+
+ private:
+  static constexpr std::size_t kQuarantine = 256;
+
+  std::mutex mutex_;
+  std::deque<Object> objects_;
+  std::deque<Object*> spare_;
+};
+
+}  // namespace farside::shmem

@@ -1,0 +1,73 @@
+// The OpenSHMEM layer's state between the first init and the last finalize.
+#pragma once
+
+#include <mutex>
+#include <unordered_set>
+
+#include "base/pinned.hpp"
+#include "runtime/job.hpp"
+#include "shmem/active_sets.hpp"
+#include "shmem/handles.hpp"
+#include "shmem/lock_seats.hpp"
+
+namespace farside::shmem {
+
+/// The name by which the program called the library, for messages.
+using Routine = const char*;
+
+class Library : Pinned {
+ public:
+  /// Collective.
+  explicit Library(Job& job);
+  /// Completes and destroys all teams and contexts.
+  ~Library();
+
+  Job& job() const { return job_; }
+  Context& default_context() { return default_context_; }
+  Collectives& everyone() const { return everyone_; }
+  ActiveSets& active_sets() { return active_sets_; }
+  LockSeats& lock_seats() { return lock_seats_; }
+
+  // These end the job unless the handle is valid.
+  Team& team(Routine routine, shmem_team_t handle) {
+    return handle == SHMEM_TEAM_WORLD ? world_ : other_team(routine, handle);
+  }
+  Context& context(Routine routine, shmem_ctx_t handle) {
+    return handle == SHMEM_CTX_DEFAULT ? default_context_ : other_context(routine, handle);
+  }
+
+  /// Collective over `pes`.
+  shmem_team_t add_team(PeList pes, std::uint64_t id, shmem_team_config_t config);
+  void remove_team(Team& team);
+
+  shmem_ctx_t add_context(Routine routine, shmem_team_t team, long options);
+  void remove_context(Routine routine, Context& context);
+
+ private:
+  Team& other_team(Routine routine, shmem_team_t handle);
+  static Context& other_context(Routine routine, shmem_ctx_t handle);
+
+  Job& job_;
+  Context default_context_;
+  Team world_;
+  Team shared_;
+  Collectives& everyone_;
+  ActiveSets active_sets_;
+  LockSeats lock_seats_;
+  std::mutex mutex_;  ///< For `teams_`, and each team's contexts.
+  std::unordered_set<Team*> teams_;
+};
+
+/// Null outside init and finalize.
+extern constinit Library* current_library;
+
+[[noreturn, gnu::cold]] void report_not_initialized(Routine routine) noexcept;
+
+inline Library& library(Routine routine) noexcept {
+  if (!current_library) [[unlikely]] {
+    report_not_initialized(routine);
+  }
+  return *current_library;
+}
+
+}  // namespace farside::shmem

@@ -1,0 +1,109 @@
+#include "shmem/locks.hpp"
+
+#include <atomic>
+#include <bit>
+#include <cstddef>
+
+#include "base/diagnostics.hpp"
+#include "base/hash.hpp"
+#include "shmem/arguments.hpp"
+#include "shmem/atomics.hpp"
+#include "shmem/ordering.hpp"
+
+namespace farside::shmem {
+namespace {
+
+using Seat = LockSeats::Seat;
+
+/// One lock's queue. The lock variable on the home PE holds the number of the last seat, or 0.
+class Queue {
+ public:
+  Queue(Routine routine, void* lock)
+      : routine_(routine), library_(library(routine)), seats_(library_.lock_seats()) {
+    tail_.address = require_symmetric(routine, "lock", lock, sizeof(std::uint32_t), Access::write);
+    tail_.pe = static_cast<int>(hash_of(0, std::bit_cast<std::uint64_t>(tail_.address)) %
+                                static_cast<unsigned>(library_.job().size()));
+  }
+
+  LockSeats& seats() const { return seats_; }
+  Job& job() const { return library_.job(); }
+
+  std::uint32_t take_seat() const {
+    const auto number = seats_.take();
+    if (!number) {
+      fatal(routine_, "this PE already holds %u locks, which is the limit.\nClear some first.",
+            seats_.per_pe());
+    }
+    return *number;
+  }
+
+  std::uint32_t update_tail(AtomicOp op, std::uint32_t value, std::uint32_t expected = 0) const {
+    std::uint32_t before = 0;
+    update(tail_, {op, sizeof value, value, expected}, &before);
+    return before;
+  }
+
+  void write_to_seat(std::uint32_t number, std::size_t field, std::uint32_t value) const {
+    const auto [pe, address] = seats_.place_of(number);
+    update({pe, address + field}, {AtomicOp::set, sizeof value, value, 0}, nullptr);
+  }
+
+  /// Acquire pairs with the release in another PE's `write_to_seat`.
+  std::uint32_t await(std::uint32_t& field) const {
+    std::uint32_t value = 0;
+    wait_for(job(),
+             [&] { return (value = std::atomic_ref(field).load(std::memory_order_acquire)) != 0; });
+    return value;
+  }
+
+ private:
+  void update(LockSeats::Place word, const AtomicRequest& request, void* fetched) const {
+    atomic_at(job(), library_.default_context(), word.pe, word.address, request, fetched,
+              Buffer::on_return);
+  }
+
+  Routine routine_;
+  Library& library_;
+  LockSeats& seats_;
+  LockSeats::Place tail_;
+};
+
+}  // namespace
+
+void set_lock(Routine routine, void* lock) noexcept {
+  const Queue queue(routine, lock);
+  const std::uint32_t own = queue.take_seat();
+  if (const std::uint32_t predecessor = queue.update_tail(AtomicOp::swap, own)) {
+    queue.write_to_seat(predecessor, offsetof(Seat, successor), own);
+    queue.await(queue.seats().own(own).granted);
+  }
+  queue.seats().remember(lock, own);
+}
+
+int test_lock(Routine routine, void* lock) noexcept {
+  const Queue queue(routine, lock);
+  const std::uint32_t own = queue.take_seat();
+  if (queue.update_tail(AtomicOp::compare_swap, own, 0) == 0) {
+    queue.seats().remember(lock, own);
+    return 0;
+  }
+  queue.seats().give_back(own);
+  offer_processor(queue.job());
+  return 1;
+}
+
+void clear_lock(Routine routine, void* lock) noexcept {
+  const Queue queue(routine, lock);
+  quiet(routine, SHMEM_CTX_DEFAULT);
+  const auto own = queue.seats().forget(lock);
+  if (!own) return;  // Old codes clear a lock to initialise it.
+
+  std::uint32_t& successor = queue.seats().own(*own).successor;
+  if (std::atomic_ref(successor).load(std::memory_order_relaxed) != 0 ||
+      queue.update_tail(AtomicOp::compare_swap, 0, *own) != *own) {
+    queue.write_to_seat(queue.await(successor), offsetof(Seat, granted), 1);
+  }
+  queue.seats().give_back(*own);
+}
+
+}  // namespace farside::shmem

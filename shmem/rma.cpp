@@ -1,0 +1,100 @@
+#include "shmem/rma.hpp"
+
+#include <algorithm>
+
+#include "base/diagnostics.hpp"
+#include "shmem/atomics.hpp"
+
+namespace farside::shmem {
+namespace {
+
+Strided in_bytes(const Blocks& blocks) {
+  // A product that wraps here is refused by `resolve_blocks`, or belongs to the local buffer.
+  const auto scaled = [&](std::ptrdiff_t stride) {
+    return static_cast<std::ptrdiff_t>(static_cast<std::size_t>(stride) * blocks.element_bytes);
+  };
+  return {bytes_of(blocks.block_elements, blocks.element_bytes), blocks.count,
+          scaled(blocks.dest_stride), scaled(blocks.source_stride)};
+}
+
+/// Checks all that the blocks span. Old codes use strides that are zero or negative.
+Target resolve_blocks(Routine routine, shmem_ctx_t ctx, const char* argument, const void* first,
+                      const Blocks& blocks, std::ptrdiff_t stride, int pe, Access access) {
+  const auto distance = static_cast<std::size_t>(stride);
+  const std::size_t reach =
+      bytes_of(bytes_of(stride < 0 ? -distance : distance, blocks.count - 1), blocks.element_bytes);
+  const std::size_t block = bytes_of(blocks.block_elements, blocks.element_bytes);
+  const std::size_t back = stride < 0 ? reach : 0;
+  const auto* lowest =
+      reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(first) - back);
+
+  Target target = resolve(routine, ctx, argument, lowest, reach + std::min(block, SIZE_MAX - reach),
+                          pe, access);
+  target.address = target.address + back;
+  return target;
+}
+
+/// A call that moves nothing may have any addresses.
+bool is_empty(Routine routine, std::size_t amount) {
+  library(routine);
+  return amount == 0;
+}
+
+}  // namespace
+
+void put_slowly(void* dest, const void* source, std::size_t bytes, int pe, shmem_ctx_t ctx,
+                Routine routine, Buffer buffer) noexcept {
+  if (is_empty(routine, bytes)) return;
+  const Target target = resolve(routine, ctx, "dest", dest, bytes, pe, Access::write);
+  if (std::byte* mapped = target.mapped()) return copy_bytes(mapped, source, bytes);
+  target.context.channel->put(target.pe, target.address, source, bytes, buffer);
+}
+
+void get_slowly(void* dest, const void* source, std::size_t bytes, int pe, shmem_ctx_t ctx,
+                Routine routine, Buffer buffer) noexcept {
+  if (is_empty(routine, bytes)) return;
+  const Target target = resolve(routine, ctx, "source", source, bytes, pe, Access::read);
+  if (const std::byte* mapped = target.mapped()) return copy_bytes(dest, mapped, bytes);
+  target.context.channel->get(target.pe, dest, target.address, bytes, buffer);
+}
+
+void put_strided(void* dest, const void* source, const Blocks& blocks, int pe, shmem_ctx_t ctx,
+                 Routine routine) noexcept {
+  if (is_empty(routine, std::min(blocks.count, blocks.block_elements))) return;
+  const Target target =
+      resolve_blocks(routine, ctx, "dest", dest, blocks, blocks.dest_stride, pe, Access::write);
+  if (std::byte* mapped = target.mapped()) return copy_strided(mapped, source, in_bytes(blocks));
+  target.context.channel->put_strided(target.pe, target.address, source, in_bytes(blocks));
+}
+
+void get_strided(void* dest, const void* source, const Blocks& blocks, int pe, shmem_ctx_t ctx,
+                 Routine routine) noexcept {
+  if (is_empty(routine, std::min(blocks.count, blocks.block_elements))) return;
+  const Target target = resolve_blocks(routine, ctx, "source", source, blocks, blocks.source_stride,
+                                       pe, Access::read);
+  if (std::byte* mapped = target.mapped()) return copy_strided(dest, mapped, in_bytes(blocks));
+  target.context.channel->get_strided(target.pe, dest, target.address, in_bytes(blocks));
+}
+
+void put_with_signal(void* dest, const void* source, std::size_t bytes, Signal signal, int pe,
+                     shmem_ctx_t ctx, Routine routine, Buffer buffer) noexcept {
+  if (signal.op != SHMEM_SIGNAL_SET && signal.op != SHMEM_SIGNAL_ADD) {
+    fatal(routine, "sig_op %d is no signal operator.\nUse SHMEM_SIGNAL_SET or SHMEM_SIGNAL_ADD.",
+          signal.op);
+  }
+  const int peer = job_pe(ctx, pe);
+  if (std::byte* mapped = direct_map.find(DirectMap::kCopy, dest, peer, bytes)) {
+    copy_bytes(mapped, source, bytes);  // The atomic's release orders the signal after it.
+  } else if (bytes > 0) {
+    put_slowly(dest, source, bytes, pe, ctx, routine, buffer);
+    if (Channel* channel = library(routine).context(routine, ctx).channel.get()) {
+      channel->fence(peer);
+    }
+  }
+  if (signal.op == SHMEM_SIGNAL_SET) {
+    return update<AtomicOp::set>(signal.address, signal.value, pe, ctx, {routine, "sig_addr"});
+  }
+  update<AtomicOp::add>(signal.address, signal.value, pe, ctx, {routine, "sig_addr"});
+}
+
+}  // namespace farside::shmem

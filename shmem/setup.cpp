@@ -1,0 +1,109 @@
+#include "shmem/setup.hpp"
+
+#include <cstdio>
+#include <cstring>
+#include <mutex>
+#include <utility>
+
+#include "base/diagnostics.hpp"
+#include "runtime/lifecycle.hpp"
+#include "shmem/ordering.hpp"
+
+namespace farside::shmem {
+namespace {
+
+constinit std::mutex setup_mutex;
+unsigned open_inits = 0;
+bool opened_by_start_pes = false;
+bool was_ever_initialized = false;
+/// Keeps the state reachable in a forked child, for leak checkers.
+Library* volatile parents_library = nullptr;
+
+void close_library() {
+  delete current_library;
+  current_library = nullptr;
+  own_identity = {};
+  open_inits = 0;
+  opened_by_start_pes = false;
+  release_job();
+}
+
+void forget_in_child() {
+  if (current_library) parents_library = std::exchange(current_library, nullptr);
+}
+
+void print_greeting(const Settings& settings) {
+  if (settings.print_version || settings.print_info) {
+    std::printf("%s, OpenSHMEM %d.%d\n", SHMEM_VENDOR_STRING, SHMEM_MAJOR_VERSION,
+                SHMEM_MINOR_VERSION);
+  }
+  if (settings.print_info) std::printf("Settings:\n%s", describe_settings().c_str());
+}
+
+}  // namespace
+
+constinit Identity own_identity;
+
+void report_not_initialized(Routine routine) noexcept {
+  if (is_forked_child()) {
+    fatal(routine, "it was called in a forked child, which is no PE.\nCall it in the parent.");
+  }
+  if (was_ever_initialized) {
+    fatal(routine,
+          "it was called after shmem_finalize.\nCall it earlier, or call shmem_init again.");
+  }
+  fatal(routine, "it was called before shmem_init.\nCall shmem_init, or start_pes, first.");
+}
+
+void initialize(Routine routine) noexcept {
+  if (is_forked_child()) report_not_initialized(routine);
+  const std::lock_guard lock(setup_mutex);
+  if (open_inits++ > 0) return;
+
+  Job& job = acquire_job(routine);
+  if (job.pe() == 0 && !was_ever_initialized) print_greeting(job.settings());
+  auto* state = new Library(job);
+  state->everyone().sync();
+  current_library = state;
+  own_identity = {job.pe(), job.size()};
+  was_ever_initialized = true;
+  set_process_hooks({close_library, forget_in_child});
+}
+
+int initialize_for_threads(Routine routine, int requested, int* provided) noexcept {
+  if (requested < SHMEM_THREAD_SINGLE || requested > SHMEM_THREAD_MULTIPLE) {
+    fatal(routine,
+          "requested %d is no thread level.\n"
+          "Use SHMEM_THREAD_SINGLE, _FUNNELED, _SERIALIZED or _MULTIPLE.",
+          requested);
+  }
+  initialize(routine);
+  if (provided) *provided = kThreadLevel;
+  return 0;
+}
+
+void start_pes(Routine routine) noexcept {
+  if (!std::exchange(opened_by_start_pes, true)) initialize(routine);
+}
+
+void finalize(Routine routine) noexcept {
+  // Exit handlers finalize whatever has happened, so a call too many is no error.
+  if (is_cut_off() || (was_ever_initialized && !current_library)) return;
+  library(routine);
+  const std::lock_guard lock(setup_mutex);
+  if (--open_inits > 0) return barrier_all(routine);
+  close_library();
+}
+
+void exit_all(int status) noexcept { global_exit(status); }
+
+void get_version(int* major, int* minor) noexcept {
+  *major = SHMEM_MAJOR_VERSION;
+  *minor = SHMEM_MINOR_VERSION;
+}
+
+void get_name(char* name) noexcept {
+  std::memcpy(name, SHMEM_VENDOR_STRING, sizeof SHMEM_VENDOR_STRING);
+}
+
+}  // namespace farside::shmem

@@ -1,0 +1,128 @@
+#include "shmem/teams.hpp"
+
+#include <algorithm>
+#include <utility>
+
+#include "base/diagnostics.hpp"
+#include "base/hash.hpp"
+#include "shmem/ordering.hpp"
+
+namespace farside::shmem {
+namespace {
+
+constexpr int kFailed = -1;
+
+/// Null for SHMEM_TEAM_INVALID.
+Team* find_team(Routine routine, shmem_team_t handle) {
+  Library& state = library(routine);
+  return handle == SHMEM_TEAM_INVALID ? nullptr : &state.team(routine, handle);
+}
+
+bool has_contexts_field(Routine routine, long mask, const shmem_team_config_t* config) {
+  if ((mask & SHMEM_TEAM_NUM_CONTEXTS) == 0) return false;
+  if (!config) {
+    fatal(routine, "config is null, but config_mask is %ld.\nGive a configuration, or a mask of 0.",
+          mask);
+  }
+  return true;
+}
+
+/// Every member of `parent` calls this equally often, so all work out the same id.
+void make_child(Routine routine, Team& parent, PeList pes, TeamRequest request) {
+  Library& state = library(routine);
+  const std::uint64_t id = hash_of(parent.group->id(), ++parent.splits, pes[0]);
+  if (!pes.rank_of(state.job().pe())) return;
+  shmem_team_config_t config{};
+  if (has_contexts_field(routine, request.mask, request.config)) config = *request.config;
+  *request.handle = state.add_team(std::move(pes), id, config);
+}
+
+}  // namespace
+
+int split_strided(Routine routine, shmem_team_t parent, int start, int stride, int size,
+                  TeamRequest request) noexcept {
+  *request.handle = SHMEM_TEAM_INVALID;
+  Team* team = find_team(routine, parent);
+  if (!team) return kFailed;
+  auto pes = team->group->pes().slice(start, stride, size);
+  if (!pes) return kFailed;
+  make_child(routine, *team, std::move(*pes), request);
+  team->group->collectives().sync();
+  return 0;
+}
+
+int split_2d(Routine routine, shmem_team_t parent, int xrange, TeamRequest row,
+             TeamRequest column) noexcept {
+  *row.handle = *column.handle = SHMEM_TEAM_INVALID;
+  Team* team = find_team(routine, parent);
+  if (!team || xrange < 1) return kFailed;
+
+  const Group& group = *team->group;
+  const int width = std::min(xrange, group.size());
+  const int x = group.rank() % width;
+  const int row_start = group.rank() - x;
+  const int row_size = std::min(width, group.size() - row_start);
+  const int column_size = (group.size() - x + width - 1) / width;
+  make_child(routine, *team, group.pes().slice(row_start, 1, row_size).value(), row);
+  make_child(routine, *team, group.pes().slice(x, width, column_size).value(), column);
+  group.collectives().sync();
+  return 0;
+}
+
+void destroy_team(Routine routine, shmem_team_t team) noexcept {
+  if (team == SHMEM_TEAM_WORLD || team == SHMEM_TEAM_SHARED) {
+    fatal(routine, "team is %s, which is predefined.\nDestroy only teams that a split made.",
+          team == SHMEM_TEAM_WORLD ? "SHMEM_TEAM_WORLD" : "SHMEM_TEAM_SHARED");
+  }
+  if (Team* found = find_team(routine, team)) library(routine).remove_team(*found);
+}
+
+int team_rank(Routine routine, shmem_team_t team) noexcept {
+  const Team* found = find_team(routine, team);
+  return found ? found->group->rank() : kFailed;
+}
+
+int team_size(Routine routine, shmem_team_t team) noexcept {
+  const Team* found = find_team(routine, team);
+  return found ? found->group->size() : kFailed;
+}
+
+int team_config(Routine routine, shmem_team_t team, long mask,
+                shmem_team_config_t* config) noexcept {
+  const Team* found = find_team(routine, team);
+  if (!found) return kFailed;
+  if (has_contexts_field(routine, mask, config)) *config = found->config;
+  return 0;
+}
+
+int translate_pe(Routine routine, shmem_team_t from, int rank, shmem_team_t to) noexcept {
+  const Team* source = find_team(routine, from);
+  const Team* dest = find_team(routine, to);
+  if (!source || !dest || rank < 0 || rank >= source->group->size()) return kFailed;
+  return dest->group->pes().rank_of(source->group->pes()[rank]).value_or(kFailed);
+}
+
+int create_context(Routine routine, shmem_team_t team, long options, shmem_ctx_t* ctx) noexcept {
+  *ctx = SHMEM_CTX_INVALID;
+  if (!find_team(routine, team)) return kFailed;
+  *ctx = library(routine).add_context(routine, team, options);
+  return 0;
+}
+
+void destroy_context(Routine routine, shmem_ctx_t ctx) noexcept {
+  if (ctx == SHMEM_CTX_DEFAULT) {
+    fatal(routine, "ctx is SHMEM_CTX_DEFAULT.\nDestroy only contexts that the program made.");
+  }
+  quiet(routine, ctx);
+  if (ctx != SHMEM_CTX_INVALID) library(routine).remove_context(routine, *ctx);
+}
+
+int team_of_context(Routine routine, shmem_ctx_t ctx, shmem_team_t* team) noexcept {
+  Library& state = library(routine);
+  *team = ctx == SHMEM_CTX_INVALID ? SHMEM_TEAM_INVALID : state.context(routine, ctx).team;
+  return ctx == SHMEM_CTX_INVALID ? kFailed : 0;
+}
+
+void mark_session(Routine routine, shmem_ctx_t ctx) noexcept { channel_of(routine, ctx); }
+
+}  // namespace farside::shmem

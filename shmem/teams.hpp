@@ -1,0 +1,34 @@
+// Making, asking about and destroying teams and contexts.
+#pragma once
+
+#include "shmem/library.hpp"
+
+namespace farside::shmem {
+
+/// What a program asks of a new team, and where the handle goes.
+struct TeamRequest {
+  const shmem_team_config_t* config;
+  long mask;
+  shmem_team_t* handle;
+};
+
+int split_strided(Routine routine, shmem_team_t parent, int start, int stride, int size,
+                  TeamRequest request) noexcept;
+int split_2d(Routine routine, shmem_team_t parent, int xrange, TeamRequest row,
+             TeamRequest column) noexcept;
+void destroy_team(Routine routine, shmem_team_t team) noexcept;
+
+int team_rank(Routine routine, shmem_team_t team) noexcept;
+int team_size(Routine routine, shmem_team_t team) noexcept;
+int team_config(Routine routine, shmem_team_t team, long mask,
+                shmem_team_config_t* config) noexcept;
+int translate_pe(Routine routine, shmem_team_t from, int rank, shmem_team_t to) noexcept;
+
+int create_context(Routine routine, shmem_team_t team, long options, shmem_ctx_t* ctx) noexcept;
+void destroy_context(Routine routine, shmem_ctx_t ctx) noexcept;
+int team_of_context(Routine routine, shmem_ctx_t ctx, shmem_team_t* team) noexcept;
+
+/// Checks the context. A session's hints change nothing, because no operation is held back.
+void mark_session(Routine routine, shmem_ctx_t ctx) noexcept;
+
+}  // namespace farside::shmem

@@ -1,0 +1,26 @@
+#include "shmem/waits.hpp"
+
+#include "base/diagnostics.hpp"
+#include "base/hash.hpp"
+
+namespace farside::shmem {
+
+void Comparison::report_unknown(Routine routine, int cmp) noexcept {
+  fatal(routine, "cmp %d is no comparison.\nUse SHMEM_CMP_EQ, _NE, _GT, _GE, _LT or _LE.", cmp);
+}
+
+std::uint64_t fetch_signal(const std::uint64_t* signal, Routine routine) noexcept {
+  // Programs poll with this routine.
+  thread_local std::uint64_t previous = 0;
+  Job& job = require_local(routine, "sig_addr", signal, sizeof *signal, Access::read);
+  const std::uint64_t value = load_polled(signal);
+  if (value == previous) offer_processor(job);
+  return previous = value;
+}
+
+std::size_t random_start(std::size_t count) noexcept {
+  thread_local std::uint64_t calls = 0;
+  return hash_of(0, ++calls) % count;
+}
+
+}  // namespace farside::shmem
