@@ -1,0 +1,40 @@
+add_executable(shmem_suite
+  collectives_test.cpp
+  generic_routines.c
+  heap_test.cpp
+  named_routines.c
+  overloaded_routines.cpp
+  rma_test.cpp
+  suite.cpp
+  sync_test.cpp
+  teams_test.cpp)
+target_link_libraries(shmem_suite PRIVATE farside farside_test_support)
+target_compile_options(shmem_suite PRIVATE -O0)
+
+# farside_suite(NAME PES [OSHRUN_OPTION...])
+function(farside_suite name pes)
+  add_test(NAME suite_${name}_${pes} COMMAND oshrun -n ${pes} ${ARGN} $<TARGET_FILE:shmem_suite>)
+  set_tests_properties(suite_${name}_${pes} PROPERTIES TIMEOUT 300)
+endfunction()
+
+foreach(pes 1 2 3 8)
+  farside_suite(shm ${pes} -x SUITE_SHARES_MEMORY=1)
+endforeach()
+foreach(pes 3 8)
+  farside_suite(messages ${pes} -x SUITE_SHARES_MEMORY=1 --mca node_collectives 0)
+endforeach()
+
+add_executable(scenarios scenarios.c)
+add_executable(large_scenarios scenarios.c large_globals.c)
+foreach(program scenarios large_scenarios)
+  target_link_libraries(${program} PRIVATE farside)
+endforeach()
+
+farside_test(job_test job_test.cpp NEEDS oshrun scenarios large_scenarios shmem_suite)
+target_compile_definitions(job_test PRIVATE
+  SCENARIOS="$<TARGET_FILE:scenarios>" LARGE_SCENARIOS="$<TARGET_FILE:large_scenarios>"
+  SUITE="$<TARGET_FILE:shmem_suite>" SANITIZED=$<BOOL:${FARSIDE_SANITIZE}>)
+
+add_test(NAME every_function_is_called
+         COMMAND sh ${CMAKE_CURRENT_SOURCE_DIR}/check_coverage.sh ${CMAKE_C_COMPILER} ${CMAKE_NM}
+                 ${FARSIDE_INCLUDE_DIR}/shmem.h $<TARGET_FILE:shmem_suite> $<TARGET_FILE:scenarios>)

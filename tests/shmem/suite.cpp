@@ -1,0 +1,360 @@
+#include "tests/shmem/suite.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <cfloat>
+#include <csignal>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+
+namespace farside::test {
+namespace {
+
+// Buffers among the globals are stacked in here.
+alignas(64) Byte global_arena[2560 * kKiB];
+std::size_t global_arena_used = 0;
+
+template <class T>
+long double read_as(const void* from, std::size_t index = 0) {
+  T value;
+  std::memcpy(&value, static_cast<const Byte*>(from) + index * sizeof value, sizeof value);
+  return static_cast<long double>(value);
+}
+
+template <class T, class From>
+void write_as(void* to, From from, std::size_t index = 0) {
+  const auto value = static_cast<T>(from);
+  std::memcpy(static_cast<Byte*>(to) + index * sizeof value, &value, sizeof value);
+}
+
+std::uint64_t bits_of(const Number& number) {
+  return number.real < 0 ? static_cast<std::uint64_t>(static_cast<std::int64_t>(number.real))
+                         : static_cast<std::uint64_t>(number.real);
+}
+
+Number from_bits(const Type& type, std::uint64_t bits) {
+  if (type.kind == kUnsigned) return {static_cast<long double>(bits)};
+  return {static_cast<long double>(static_cast<std::int64_t>(bits))};
+}
+
+}  // namespace
+
+int my_pe() { return shmem_my_pe(); }
+int n_pes() { return shmem_n_pes(); }
+int last_pe() { return n_pes() - 1; }
+int next_pe() { return (my_pe() + 1) % n_pes(); }
+int previous_pe() { return (my_pe() + last_pe()) % n_pes(); }
+
+bool shares_memory() {
+  static const char* const value = std::getenv("SUITE_SHARES_MEMORY");
+  return value != nullptr && *value == '1';
+}
+
+void dawdle(int microseconds) { usleep(static_cast<useconds_t>(microseconds)); }
+
+bool everywhere(bool condition) {
+  static int mine;
+  static int all;
+  mine = condition ? 1 : 0;
+  shmem_sync_all();
+  shmem_int_min_reduce(SHMEM_TEAM_WORLD, &all, &mine, 1);
+  return all == 1;
+}
+
+Random::Random(std::uint64_t seed, std::uint64_t second, std::uint64_t third) : state_(seed) {
+  state_ = next() + second;
+  state_ = next() + third;
+}
+
+// SplitMix64.
+std::uint64_t Random::next() {
+  std::uint64_t bits = state_ += 0x9E3779B97F4A7C15;
+  bits = (bits ^ (bits >> 30)) * 0xBF58476D1CE4E5B9;
+  bits = (bits ^ (bits >> 27)) * 0x94D049BB133111EB;
+  return bits ^ (bits >> 31);
+}
+
+int Random::between(int low, int high) {
+  const int choices = high - low + 1;
+  return low + static_cast<int>(below(static_cast<std::size_t>(choices)));
+}
+
+// Windows on one pool cost nothing to make and can be checked with memcmp.
+const Byte* noise(int pe, std::uint64_t round) {
+  constexpr std::size_t kWindows = 32 * kKiB;
+  static const std::vector<std::uint64_t> pool = [] {
+    std::vector<std::uint64_t> words(kWindows + kNoiseSize / sizeof(std::uint64_t));
+    Random random(1);
+    for (std::uint64_t& word : words) word = random.next();
+    return words;
+  }();
+  const std::size_t window = (round * 1021 + static_cast<std::size_t>(pe) * 3) % kWindows;
+  return reinterpret_cast<const Byte*>(&pool[window]);
+}
+
+testing::AssertionResult same_bytes(const void* actual, const void* expected, std::size_t size) {
+  if (size == 0 || std::memcmp(actual, expected, size) == 0) return testing::AssertionSuccess();
+  const auto* begin = static_cast<const Byte*>(actual);
+  const auto [is, should] = std::mismatch(begin, begin + size, static_cast<const Byte*>(expected));
+  if (is == begin + size) return testing::AssertionFailure() << "the bytes arrived late";
+  return testing::AssertionFailure()
+         << "byte " << is - begin << " of " << size << " is " << +*is << ", not " << +*should;
+}
+
+testing::AssertionResult all_bytes_are(Byte expected, const void* actual, std::size_t size) {
+  const auto* bytes = static_cast<const Byte*>(actual);
+  if (size == 0 || (bytes[0] == expected && std::memcmp(bytes, bytes + 1, size - 1) == 0)) {
+    return testing::AssertionSuccess();
+  }
+  return same_bytes(actual, Bytes(size, expected).data(), size);
+}
+
+const char* name_of(Place place) { return place == Place::kHeap ? "on the heap" : "in globals"; }
+
+Buffer::Buffer(std::size_t size, Byte fill, Place place)
+    : size_((size + 63) / 64 * 64), place_(place) {
+  if (place == Place::kHeap) {
+    data_ = static_cast<Byte*>(shmem_malloc(size_));
+  } else {
+    data_ = global_arena + global_arena_used;
+    global_arena_used += size_;
+  }
+  if (data_ == nullptr || global_arena_used > sizeof global_arena) {
+    ADD_FAILURE() << "no room for " << size << " bytes " << name_of(place);
+    return;
+  }
+  std::memset(data_, fill, size_);
+  shmem_barrier_all();
+}
+
+Buffer::~Buffer() {
+  if (place_ == Place::kHeap) {
+    shmem_free(data_);
+  } else {
+    shmem_barrier_all();
+    global_arena_used -= size_;
+  }
+}
+
+Team::Team(int start, int stride, int size, int contexts) {
+  for (int i = 0; i < size; ++i) {
+    members.push_back(start + i * stride);
+    if (members.back() == my_pe()) rank = i;
+  }
+  const shmem_team_config_t config{contexts};
+  EXPECT_EQ(shmem_team_split_strided(SHMEM_TEAM_WORLD, start, stride, size, &config,
+                                     SHMEM_TEAM_NUM_CONTEXTS, &handle),
+            0);
+  EXPECT_EQ(shmem_team_my_pe(handle), rank);
+}
+
+Triplet random_triplet(Random& random, int parent_size) {
+  // The larger of two draws, since small teams would otherwise be most of them.
+  const int first = random.between(1, parent_size);
+  const int size = std::max(first, random.between(1, parent_size));
+  if (size == 1) return {random.between(0, parent_size - 1), random.between(-2, 2), 1};
+  const int stride = random.between(1, (parent_size - 1) / (size - 1));
+  const int span = stride * (size - 1);
+  const int lowest = random.between(0, parent_size - 1 - span);
+  if (random.below(2) == 0) return {lowest, stride, size};
+  return {lowest + span, -stride, size};
+}
+
+BackwardContext::BackwardContext() : team_(last_pe(), -1, n_pes(), 1) {
+  EXPECT_EQ(shmem_team_create_ctx(team_.handle, 0, &ctx_), 0);
+}
+
+void BackwardContext::aim(Call& call, int pe) const {
+  call.ctx = ctx_;
+  call.pe = call.with_ctx ? last_pe() - pe : pe;
+}
+
+void BackwardContext::barrier() const {
+  shmem_ctx_quiet(ctx_);
+  shmem_barrier_all();
+}
+
+std::ostream& operator<<(std::ostream& stream, const Number& number) {
+  stream.precision(LDBL_DIG + 3);
+  stream << number.real;
+  if (number.imaginary != 0) stream << " + " << number.imaginary << "i";
+  return stream;
+}
+
+Number load(const Type& type, const void* from) {
+  if (type.kind == kComplex) {
+    if (type.size == 2 * sizeof(float)) return {read_as<float>(from), read_as<float>(from, 1)};
+    return {read_as<double>(from), read_as<double>(from, 1)};
+  }
+  if (type.kind == kReal) {
+    if (type.size == sizeof(float)) return {read_as<float>(from)};
+    return {type.size == sizeof(double) ? read_as<double>(from) : read_as<long double>(from)};
+  }
+  const bool is_signed = type.kind == kSigned;
+  switch (type.size) {
+    case 1: return {is_signed ? read_as<std::int8_t>(from) : read_as<std::uint8_t>(from)};
+    case 2: return {is_signed ? read_as<std::int16_t>(from) : read_as<std::uint16_t>(from)};
+    case 4: return {is_signed ? read_as<std::int32_t>(from) : read_as<std::uint32_t>(from)};
+    default: return {is_signed ? read_as<std::int64_t>(from) : read_as<std::uint64_t>(from)};
+  }
+}
+
+void store(const Type& type, void* to, const Number& number) {
+  if (type.kind == kComplex) {
+    const auto write = type.size == 2 * sizeof(float) ? write_as<float, long double>
+                                                      : write_as<double, long double>;
+    write(to, number.real, 0);
+    return write(to, number.imaginary, 1);
+  }
+  if (type.kind == kReal) {
+    if (type.size == sizeof(float)) return write_as<float>(to, number.real);
+    if (type.size == sizeof(double)) return write_as<double>(to, number.real);
+    return write_as<long double>(to, number.real);
+  }
+  switch (type.size) {
+    case 1: return write_as<std::uint8_t>(to, bits_of(number));
+    case 2: return write_as<std::uint16_t>(to, bits_of(number));
+    case 4: return write_as<std::uint32_t>(to, bits_of(number));
+    default: return write_as<std::uint64_t>(to, bits_of(number));
+  }
+}
+
+Cell cell_of(const Type& type, const Number& number) {
+  Cell cell;
+  store(type, cell.bytes, number);
+  return cell;
+}
+
+int exact_bits(const Type& type) {
+  const int bits = static_cast<int>(type.size) * 8;
+  if (type.kind == kUnsigned) return bits;
+  if (type.kind == kSigned) return bits - 1;
+  const std::size_t part = type.kind == kComplex ? type.size / 2 : type.size;
+  if (part == sizeof(float)) return FLT_MANT_DIG;
+  return part == sizeof(double) ? DBL_MANT_DIG : 64;
+}
+
+Number random_number(const Type& type, int bits, Random& random) {
+  const auto part = [&] {
+    const auto magnitude = static_cast<long double>(random.next() >> (64 - bits));
+    return type.kind != kUnsigned && random.below(2) == 0 ? -magnitude : magnitude;
+  };
+  return {part(), type.kind == kComplex ? part() : 0};
+}
+
+Number combine(const Type& type, Operation operation, const Number& a, const Number& b) {
+  switch (operation) {
+    case kAnd: return from_bits(type, bits_of(a) & bits_of(b));
+    case kOr: return from_bits(type, bits_of(a) | bits_of(b));
+    case kXor: return from_bits(type, bits_of(a) ^ bits_of(b));
+    case kMax: return a.real > b.real ? a : b;
+    case kMin: return a.real < b.real ? a : b;
+    case kSum: return {a.real + b.real, a.imaginary + b.imaginary};
+    case kProd:
+      return {a.real * b.real - a.imaginary * b.imaginary,
+              a.real * b.imaginary + a.imaginary * b.real};
+    default: std::abort();
+  }
+}
+
+std::ostream& operator<<(std::ostream& stream, const Case& routine) {
+#define NAME(name) #name,
+  static constexpr const char* kNames[] = {OPERATIONS(NAME)};
+#undef NAME
+  const Call& call = routine.call;
+  return stream << kNames[call.operation] << " of " << routine.type().name << " ("
+                << routine.routines->spelling << (routine.routines->legacy ? ", deprecated" : "")
+                << (call.with_ctx ? ", ctx" : "") << (call.nbi ? ", nbi" : "")
+                << (call.vector ? ", vector" : "") << ")";
+}
+
+std::vector<Case> cases_of(Family family, std::initializer_list<Operation> operations,
+                           unsigned forms) {
+  std::vector<Case> cases;
+  for (const Routines* table : {named_routines, generic_routines, overloaded_routines}) {
+    for (const Routines* row = table; row->call != nullptr; ++row) {
+      if (row->family != family) continue;
+      const unsigned allowed = row->legacy ? kPlainForm : forms;
+      for (unsigned form = 0; form <= allowed; ++form) {
+        if ((form & ~allowed) != 0) continue;
+        for (const Operation operation : operations) {
+          Call call{};
+          call.operation = operation;
+          call.with_ctx = (form & kCtxForms) != 0;
+          call.nbi = (form & kNbiForms) != 0;
+          call.vector = (form & kVectorForms) != 0;
+          cases.push_back({row, call});
+        }
+      }
+    }
+  }
+  EXPECT_FALSE(cases.empty());
+  return cases;
+}
+
+namespace {
+
+constexpr unsigned kSecondsUntilStuck = 120;
+char stuck_message[256];
+
+void report_stuck(int /*signal*/) {
+  [[maybe_unused]] const ssize_t written =
+      write(STDERR_FILENO, stuck_message, std::strlen(stuck_message));
+  _exit(EXIT_FAILURE);
+}
+
+// Takes the place of GoogleTest's printer, which would say everything once for each PE.
+class JobListener : public testing::EmptyTestEventListener {
+  void OnTestStart(const testing::TestInfo& test) override {
+    who_ = "PE " + std::to_string(my_pe()) + " of " + std::to_string(n_pes()) + ": " +
+           test.test_suite_name() + "." + test.name();
+    std::snprintf(stuck_message, sizeof stuck_message, "%s is stuck\n", who_.c_str());
+    alarm(kSecondsUntilStuck);
+  }
+
+  // The other PEs may be waiting for this one, so it dies at once and the launcher ends them.
+  // shmem_global_exit would run GoogleTest's destructors while its lock is held.
+  void OnTestPartResult(const testing::TestPartResult& result) override {
+    if (!result.failed()) return;
+    std::fprintf(stderr, "%s failed\n%s:%d: %s\n", who_.c_str(),
+                 result.file_name() != nullptr ? result.file_name() : "", result.line_number(),
+                 result.message());
+    std::_Exit(EXIT_FAILURE);
+  }
+
+  void OnTestEnd(const testing::TestInfo& /*test*/) override { shmem_barrier_all(); }
+
+  void OnTestProgramEnd(const testing::UnitTest& tests) override {
+    if (my_pe() != 0) return;
+    std::printf("%d tests passed and %d were skipped on %d PEs\n", tests.successful_test_count(),
+                tests.skipped_test_count(), n_pes());
+  }
+
+  std::string who_;
+};
+
+// The test of whole jobs runs this one, to see that a failure does end the job.
+TEST(Harness, DISABLED_FailsOnTheLastPeOnly) { EXPECT_NE(my_pe(), last_pe()); }
+
+}  // namespace
+}  // namespace farside::test
+
+int main(int argc, char** argv) {
+  testing::InitGoogleTest(&argc, argv);
+  testing::TestEventListeners& listeners = testing::UnitTest::GetInstance()->listeners();
+  delete listeners.Release(listeners.default_result_printer());
+  listeners.Append(new farside::test::JobListener);
+  std::signal(SIGALRM, farside::test::report_stuck);
+
+  int provided = SHMEM_THREAD_SINGLE;
+  if (shmem_init_thread(SHMEM_THREAD_MULTIPLE, &provided) != 0 ||
+      provided != SHMEM_THREAD_MULTIPLE) {
+    std::fputs("shmem_init_thread did not provide SHMEM_THREAD_MULTIPLE\n", stderr);
+    return EXIT_FAILURE;
+  }
+  const int status = RUN_ALL_TESTS();
+  shmem_finalize();
+  return status;
+}
