@@ -6,32 +6,12 @@
 
 set(layers farside_base farside_memheap farside_transport farside_runtime farside_shmem)
 
-function(farside_entries target)
-  add_library(${target} OBJECT ${entry_sources})
-  farside_core_flags(${target})
-  # The tables leave some parameters unused. An entry fits in a cache line, if it starts on one.
-  target_compile_options(${target} PRIVATE -Wno-unused-parameter -falign-functions=64
-    $<$<CXX_COMPILER_ID:GNU>:-Wno-missing-attributes>)
-endfunction()
-
-farside_entries(farside_entries)
-
-add_library(farside_forwarders OBJECT ${forwarder_sources})
-target_include_directories(farside_forwarders PRIVATE ${PROJECT_SOURCE_DIR})
-target_compile_definitions(farside_forwarders PRIVATE
-  FARSIDE_WEAK_SYMBOLS=$<BOOL:${FARSIDE_WEAK_SYMBOLS}>)
-# Under LTO a forwarder would be merged with its target, and a tool would miss the call.
-target_compile_options(farside_forwarders PRIVATE -O2 -fno-lto -fno-plt -fno-sanitize=all)
-set_target_properties(farside_forwarders PROPERTIES
-  INTERPROCEDURAL_OPTIMIZATION OFF EXPORT_COMPILE_COMMANDS OFF)
-
 add_library(farside SHARED)
 if(FARSIDE_WEAK_SYMBOLS)
-  farside_entries(farside_aliased_entries)
-  target_compile_definitions(farside_aliased_entries PRIVATE FARSIDE_ALIASES)
-  target_link_libraries(farside PRIVATE farside_aliased_entries)
+  target_link_libraries(farside PRIVATE farside_entries)
 else()
-  target_link_libraries(farside PRIVATE farside_entries farside_forwarders)
+  target_sources(farside PRIVATE ${twins_object} ${forwarder_objects})
+  add_dependencies(farside farside_split_bindings)
 endif()
 target_link_libraries(farside PRIVATE ${layers})
 
@@ -46,8 +26,9 @@ set_target_properties(farside PROPERTIES
   VERSION ${PROJECT_VERSION} SOVERSION 1 LINK_DEPENDS ${export_list}
   LIBRARY_OUTPUT_DIRECTORY ${FARSIDE_LIB_DIR})
 
-add_library(farside_static STATIC)
-target_link_libraries(farside_static PRIVATE ${layers} farside_entries farside_forwarders)
+add_library(farside_static STATIC ${twins_object} ${forwarder_objects})
+add_dependencies(farside_static farside_split_bindings)
+target_link_libraries(farside_static PRIVATE ${layers})
 set_target_properties(farside_static PROPERTIES
   OUTPUT_NAME farside ARCHIVE_OUTPUT_DIRECTORY ${FARSIDE_LIB_DIR})
 

@@ -1,5 +1,4 @@
 include(${PROJECT_SOURCE_DIR}/cmake/Bindings.cmake)
-farside_generate_bindings()
 
 farside_layer(shmem
   active_sets.cpp

@@ -12,38 +12,25 @@ def entry(function: Function) -> str:
     body = substitute(function.body, {"ROUTINE": f'"{name.rstrip("_")}"'})
     return f"""\
 FARSIDE_API {function.prototype("p" + name)} {{ {function.returning(body)} }}
-#ifdef FARSIDE_ALIASES
 FARSIDE_API {function.prototype(name)} __attribute__((weak, alias("p{name}")));
-#endif
 """
 
 
-def entries(topic: str, families: Sequence[Family]) -> str:
-    """A source file for one topic."""
+def entries(families: Sequence[Family]) -> str:
     definitions = "\n".join(entry(f) for family in families for f in family.functions)
+    topics = sorted({family.keys["topic"] for family in families})
+    includes = "".join(f'#include "shmem/{topic}.hpp"\n' for topic in topics)
     return f"""\
 // {NOTICE}
 #include <pshmem.h>
 
-#include "shmem/{topic}.hpp"
-
+{includes}
 namespace farside::shmem {{
 extern "C" {{
 
 {definitions}
 }}
 }}
-"""
-
-
-def forwarder(function: Function, declarations: str) -> str:
-    """A source file for one public name. It is small because there are thousands."""
-    name = function.name
-    return f"""\
-/* {NOTICE} */
-#include "{declarations}"
-{function.prototype("p" + name)};
-FARSIDE_FORWARDER {function.prototype(name)} {{ {function.call("p" + name)} }}
 """
 
 

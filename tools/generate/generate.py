@@ -2,19 +2,18 @@
 
 import argparse
 from pathlib import Path
-from typing import Dict, List, Mapping
+from typing import List, Mapping
 
 import entries
 import headers
 from table import Family, Table
 
 
-def write(path: Path, text: str) -> Path:
+def write(path: Path, text: str) -> None:
     """Leaves an unchanged file alone, so that nothing is rebuilt."""
     path.parent.mkdir(parents=True, exist_ok=True)
     if not path.exists() or path.read_text() != text:
         path.write_text(text)
-    return path
 
 
 def write_headers(templates: Path, folder: Path, parts: Mapping[str, str]) -> None:
@@ -27,24 +26,12 @@ def write_headers(templates: Path, folder: Path, parts: Mapping[str, str]) -> No
         write(folder / "mpp" / name, f'#include "../{name}"\n' if name.endswith(".h") else text)
 
 
-def cmake_list(variable: str, paths: List[Path]) -> str:
-    return f"set({variable}\n" + "".join(f"  [=[{path}]=]\n" for path in paths) + ")\n"
-
-
 def write_sources(families: List[Family], folder: Path) -> None:
-    topics: Dict[str, List[Family]] = {}
-    for family in families:
-        topics.setdefault(family.keys["topic"], []).append(family)
     functions = [function for family in families for function in family.functions]
-
-    entry_files = [write(folder / f"{topic}_entries.cpp", entries.entries(topic, members))
-                   for topic, members in topics.items()]
-    forwarders = [write(folder / "forwarders" / f"{f.name}.c",
-                        entries.forwarder(f, "shmem/api/forwarder.h")) for f in functions]
+    write(folder / "entries.cpp", entries.entries(families))
+    write(folder / "public_names.txt", "".join(f"{f.name}\n" for f in functions))
     write(folder / "hiding.map", entries.export_list(functions, hides_the_rest=True))
     write(folder / "open.map", entries.export_list(functions, hides_the_rest=False))
-    write(folder / "sources.cmake",
-          cmake_list("entry_sources", entry_files) + cmake_list("forwarder_sources", forwarders))
 
 
 def main() -> None:
