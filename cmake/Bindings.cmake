@@ -18,7 +18,8 @@ add_library(farside_entries OBJECT ${generated_dir}/entries.cpp)
 farside_core_flags(farside_entries)
 # The tables leave some parameters unused. An entry fits in a cache line, if it starts on one.
 target_compile_options(farside_entries PRIVATE -Wno-unused-parameter -falign-functions=64
-  $<$<CXX_COMPILER_ID:GNU>:-Wno-missing-attributes>)
+  $<$<CXX_COMPILER_ID:GNU>:-Wno-missing-attributes>
+  $<$<CXX_COMPILER_ID:Clang>:-Wno-return-type-c-linkage>)
 
 add_library(farside_forwarder OBJECT api/forwarder.c)
 target_compile_definitions(farside_forwarder PRIVATE

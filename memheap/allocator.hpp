@@ -29,6 +29,9 @@ class Allocator {
   /// The size of the live block that starts at `offset`, if there is one.
   std::optional<std::size_t> size_of(std::size_t offset) const;
 
+  /// Whether `offset`, which is below the capacity, lies in a live block.
+  bool is_in_use(std::size_t offset) const { return (--blocks_.upper_bound(offset))->second.live; }
+
   /// Changes a live block's size if that needs no move.
   bool resize(std::size_t offset, std::size_t bytes);
 

@@ -71,6 +71,10 @@ std::optional<std::size_t> SymmetricHeap::size_of(const void* block) const {
   return allocator_.size_of(job_.pool().heap().offset_of(block));
 }
 
+bool SymmetricHeap::is_in_use(const void* address) const {
+  return allocator_.is_in_use(job_.pool().heap().offset_of(address));
+}
+
 bool SymmetricHeap::grow_to_hold(std::size_t needed) {
   const std::size_t room = least_of_all(room_on_node());
   if (needed > room) return false;

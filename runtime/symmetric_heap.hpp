@@ -34,6 +34,9 @@ class SymmetricHeap {
   /// The size of `block`, rounded up, if it is live.
   std::optional<std::size_t> size_of(const void* block) const;
 
+  /// Whether `address`, which is in the heap, lies in a live block.
+  bool is_in_use(const void* address) const;
+
  private:
   bool grow_to_hold(std::size_t needed);
   std::size_t room_on_node() const;

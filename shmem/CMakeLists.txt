@@ -5,6 +5,7 @@ farside_layer(shmem
   arguments.cpp
   atomics.cpp
   collective_call.cpp
+  fortran.cpp
   library.cpp
   lock_seats.cpp
   locks.cpp

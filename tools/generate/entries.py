@@ -9,7 +9,7 @@ NOTICE = "Generated from the table in shmem/api."
 
 def entry(function: Function) -> str:
     name = function.name
-    body = substitute(function.body, {"ROUTINE": f'"{name.rstrip("_")}"'})
+    body = substitute(function.body, {"ROUTINE": f'"{name}"'})
     return f"""\
 FARSIDE_API {function.prototype("p" + name)} {{ {function.returning(body)} }}
 FARSIDE_API {function.prototype(name)} __attribute__((weak, alias("p{name}")));

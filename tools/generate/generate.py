@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import List, Mapping
 
 import entries
+import fortran
 import headers
 from table import Family, Table
 
@@ -42,15 +43,19 @@ def main() -> None:
     parser.add_argument("--version", required=True)
     options = parser.parse_args()
 
-    c_api = list(Table(options.layer / "api" / "c.ini").families())
-    write_headers(options.layer / "include", options.headers, {
+    c_table = Table(options.layer / "api" / "c.ini")
+    c_api = list(c_table.families())
+    fortran_api = list(fortran.families(Table(options.layer / "api" / "fortran.ini"), c_table))
+    templates = options.layer / "include"
+    write_headers(templates, options.headers, {
         "VERSION": options.version,
         "PROTOTYPES": headers.prototypes(c_api),
         "TWINS": headers.prototypes(c_api, prefix="p"),
         "OVERLOADS": headers.overloads(c_api),
         "GENERICS": headers.generics(c_api),
+        "FORTRAN_CONSTANTS": fortran.constants((templates / "shmem.h.in").read_text()),
     })
-    write_sources(c_api, options.sources)
+    write_sources(c_api + fortran_api, options.sources)
 
 
 if __name__ == "__main__":

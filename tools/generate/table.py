@@ -86,20 +86,26 @@ class Table:
         self._parser = configparser.ConfigParser(interpolation=None)
         self._parser.read_string(path.read_text(), str(path))
 
-    def families(self) -> Iterator[Family]:
-        for title in self._parser.sections():
-            if title == "types":
-                continue
-            keys = {"names": title, **self._keys_of(title)}
-            for word in keys.get("each", "none").split():
-                public, _, inner = word.partition(":")
-                chosen = {key: text.replace("{op}", (inner or public) if key == "body" else public)
-                          for key, text in keys.items()}
-                yield Family(chosen, tuple(self._functions(chosen)))
+    def titles(self) -> List[str]:
+        return [title for title in self._parser.sections() if title != "types"]
 
-    def _keys_of(self, title: str) -> Dict[str, str]:
-        own = {key: " ".join(text.split()) for key, text in self._parser[title].items()}
-        return {**self._keys_of(own["like"]), **own} if "like" in own else own
+    def own_keys(self, title: str) -> Dict[str, str]:
+        return {key: " ".join(text.split()) for key, text in self._parser[title].items()}
+
+    def keys(self, title: str) -> Dict[str, str]:
+        own = self.own_keys(title)
+        return {**self.keys(own["like"]), **own} if "like" in own else own
+
+    def families(self) -> Iterator[Family]:
+        for title in self.titles():
+            yield from self.expand({"names": title, **self.keys(title)})
+
+    def expand(self, keys: Mapping[str, str]) -> Iterator[Family]:
+        for word in keys.get("each", "none").split():
+            public, _, inner = word.partition(":")
+            chosen = {key: text.replace("{op}", (inner or public) if key == "body" else public)
+                      for key, text in keys.items()}
+            yield Family(chosen, tuple(self._functions(chosen)))
 
     def _type_names(self, words: str) -> List[str]:
         sets = self._parser["types"]

@@ -12,3 +12,19 @@ endfunction()
 
 farside_wrapper(oshcc C FARSIDE_CC ${CMAKE_C_COMPILER})
 farside_wrapper(oshc++ C++ FARSIDE_CXX ${CMAKE_CXX_COMPILER})
+
+# The library holds no Fortran, so the wrapper is installed even where there is no compiler yet.
+find_program(FARSIDE_FORTRAN_COMPILER NAMES $ENV{FC} gfortran)
+set(fortran_compiler gfortran)
+if(FARSIDE_FORTRAN_COMPILER)
+  set(fortran_compiler ${FARSIDE_FORTRAN_COMPILER})
+endif()
+# libgfortran refers to these weakly. A static link that has threads but lacks one crashes at exit.
+set(thread_functions
+  cond_broadcast cond_destroy cond_init cond_wait create getspecific join key_create key_delete
+  mutex_destroy mutex_init mutex_lock mutex_trylock mutex_unlock once self setspecific
+  rwlock_destroy rwlock_init rwlock_rdlock rwlock_tryrdlock rwlock_trywrlock rwlock_unlock
+  rwlock_wrlock)
+list(TRANSFORM thread_functions PREPEND -Wl,-u,pthread_)
+farside_wrapper(oshfort Fortran FARSIDE_FC ${fortran_compiler}
+  FLAGS -fcray-pointer -fallow-argument-mismatch STATIC_FLAGS ${thread_functions})

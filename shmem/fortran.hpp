@@ -1,0 +1,54 @@
+// The routines whose Fortran meaning is not that of a C routine.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+
+#include "shmem/setup.hpp"
+
+namespace farside::shmem {
+
+/// The hidden argument that follows the others, for each CHARACTER one.
+using CharacterLength = std::size_t;
+
+/// A program that does not declare SHMEM_MY_PE, as the specification's examples do not, takes it
+/// for a REAL function. On x86-64 this is returned in the registers of both.
+struct IntegerOrReal {
+  std::int64_t integer;
+  float real;
+};
+inline IntegerOrReal either_way(int value) { return {value, static_cast<float>(value)}; }
+
+void get_padded_name(char* name, CharacterLength length) noexcept;
+
+/// SHPALLOC and its family. A length counts 32-bit words, and each returns the routine's code.
+class HeapCall {
+ public:
+  HeapCall(Routine routine, int abort) : routine_(routine), aborts_(abort != 0) {}
+
+  int allocate(void*& block, int words) const noexcept;
+  /// 1 if the block has moved.
+  int resize(void*& block, int words) const noexcept;
+  int release(void* block) const noexcept;
+
+ private:
+  enum Error : std::int8_t {
+    kBadLength = -1,
+    kNoMemory = -2,
+    kOutsideHeap = -3,
+    kAlreadyFree = -4,
+    kInsideBlock = -5,
+  };
+
+  /// 0 for a live block.
+  int check_block(const void* block) const;
+  int refuse_length(int words) const;
+  int refuse_size(int words) const;
+  int fail(Error error, const std::string& cause) const;
+
+  Routine routine_;
+  bool aborts_;
+};
+
+}  // namespace farside::shmem
