@@ -5,7 +5,7 @@ SECTIONS
 {
   .farside.libc :
   {
-    *libc.a:*(.data .data.rel .data.rel.local .bss .bss.* COMMON __libc_*)
+    *libc.a:*(.data .data.rel .data.rel.local .bss .bss.* COMMON)
     . = ALIGN(CONSTANT(MAXPAGESIZE));
     HIDDEN(farside_libc_data_end = .);
   }
