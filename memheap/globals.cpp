@@ -17,6 +17,8 @@
 namespace farside {
 namespace {
 
+constexpr const char* kLabel = "farside-globals";
+
 Globals* instance = nullptr;
 
 /// Made before a fork, by the forking thread, so that it shows none of the parent's later writes.
@@ -82,14 +84,21 @@ bool move_piece(const Executable::Piece& piece, PageTable& table, int file, std:
 
 const Globals& Globals::share() {
   if (!instance) instance = new Globals;
-  if (!instance->file_) instance->move_to_file();
+  if (instance->file_) return *instance;
+  // A program that holds the archive may get libfarside.so too, through a tool or a plug-in. Moving
+  // the variables again would cut them off from other PEs, and lose the pages not yet faulted in.
+  if (const auto descriptor = SharedFile::find(kLabel)) {
+    instance->descriptor_ = *descriptor;
+  } else {
+    instance->move_to_file();
+  }
   return *instance;
 }
 
 Globals::Globals() { ::pthread_atfork(copy_for_child, drop_copy, adopt_copy); }
 
 void Globals::move_to_file() {
-  file_.emplace("farside-globals", variables().bytes);
+  descriptor_ = file_.emplace(kLabel, variables().bytes).descriptor();
   {
     PageTable table;
     const WriteFreeze freeze(executable_);

@@ -18,7 +18,7 @@ class Globals : Pinned {
 
   const Executable& executable() const { return executable_; }
   Span variables() const { return executable_.variables; }
-  int descriptor() const { return file_->descriptor(); }
+  int descriptor() const { return descriptor_; }
 
  private:
   Globals();
@@ -29,7 +29,8 @@ class Globals : Pinned {
   static void adopt_copy();
 
   const Executable executable_ = Executable::inspect();
-  std::optional<SharedFile> file_;
+  std::optional<SharedFile> file_;  ///< Empty if another copy of the library has moved them.
+  int descriptor_ = -1;
 };
 
 }  // namespace farside

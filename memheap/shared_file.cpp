@@ -1,5 +1,6 @@
 #include "memheap/shared_file.hpp"
 
+#include <dirent.h>
 #include <linux/mempolicy.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
@@ -8,10 +9,13 @@
 
 #include <cerrno>
 #include <climits>
+#include <memory>
+#include <string>
 #include <vector>
 
 #include "base/diagnostics.hpp"
 #include "base/machine.hpp"
+#include "base/text.hpp"
 
 namespace farside {
 namespace {
@@ -27,6 +31,19 @@ struct stat status_of(const Descriptor& file) {
 SharedFile::SharedFile(const char* label, std::size_t bytes)
     : file_(::memfd_create(label, MFD_CLOEXEC)), identity_(status_of(file_).st_ino) {
   if (!file_ || !resize(bytes)) fatal_errno("start-up", "make shared memory");
+}
+
+std::optional<int> SharedFile::find(const char* label) {
+  const std::unique_ptr<DIR, int (*)(DIR*)> folder(::opendir("/proc/self/fd"), ::closedir);
+  if (!folder) return std::nullopt;
+  const std::string wanted = format("/memfd:%s (deleted)", label);
+  std::string target(wanted.size() + 1, '\0');
+  while (const dirent* entry = ::readdir(folder.get())) {
+    const ssize_t length =
+        ::readlinkat(::dirfd(folder.get()), entry->d_name, target.data(), target.size());
+    if (length == std::ssize(wanted) && target.starts_with(wanted)) return std::stoi(entry->d_name);
+  }
+  return std::nullopt;
 }
 
 bool SharedFile::is_open() const { return status_of(file_).st_ino == identity_; }

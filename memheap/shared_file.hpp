@@ -5,6 +5,7 @@
 #include <sys/types.h>
 
 #include <cstddef>
+#include <optional>
 
 #include "base/descriptor.hpp"
 #include "memheap/segments.hpp"
@@ -15,6 +16,9 @@ class SharedFile {
  public:
   /// `label` shows in /proc/PID/maps.
   SharedFile(const char* label, std::size_t bytes);
+
+  /// The descriptor of a file with that label, if this process holds one.
+  static std::optional<int> find(const char* label);
 
   int descriptor() const { return file_.get(); }
 
