@@ -5,6 +5,7 @@
 
 #include <atomic>
 #include <chrono>
+#include <cstdint>
 #include <cstdio>
 #include <cstdlib>
 #include <mutex>
@@ -13,8 +14,13 @@
 
 #include "base/diagnostics.hpp"
 
+/// Null unless the program has gfortran's run time. A null `unit` means all of them.
+extern "C" [[gnu::weak]] void _gfortran_flush_i4(int* unit);
+
 namespace farside {
 namespace {
+
+enum class Phase : std::uint8_t { running, exit_handlers, last_destructor };
 
 /// Nothing here has a destructor, because the program's own destructors may still call the library.
 struct Process {
@@ -27,6 +33,7 @@ struct Process {
   pid_t id = 0;
   bool is_child = false;
   int exit_status = 0;
+  std::atomic<Phase> phase{Phase::running};
   std::atomic<pid_t> ending_thread{0};  ///< The thread whose exit ends the whole job.
   std::atomic<bool> is_global_exit{false};
 };
@@ -38,6 +45,7 @@ void tell_launcher_to_end_job(int status) {
 
 /// A failing PE waits for nobody, not even in its exit handlers.
 void note_exit(int status, void* /*unused*/) {
+  process.phase = Phase::exit_handlers;
   process.exit_status = status & 0xff;
   if (process.exit_status == 0 || !process.job || is_forked_child()) return;
   pid_t nobody = 0;
@@ -79,6 +87,7 @@ void connect_to_launcher() {
 [[gnu::destructor(101)]] void finish_process() {
   // The process id also gives away a child made without the fork handlers.
   if (process.id != ::getpid()) return;
+  process.phase = Phase::last_destructor;
   if (process.is_global_exit) {
     std::fflush(stdout);
     return tell_launcher_to_end_job(process.exit_status);
@@ -110,6 +119,8 @@ bool is_forked_child() { return process.is_child; }
 
 bool is_cut_off() { return process.ending_thread != 0 || is_forked_child(); }
 
+bool is_exiting() { return process.phase != Phase::running; }
+
 void global_exit(int status) {
   if (process.job && !is_forked_child()) process.job->announce_exit(status);
   leave_ending_job(status);
@@ -120,12 +131,14 @@ void leave_ending_job(int status) {
   if (process.ending_thread.compare_exchange_strong(first, ::gettid())) {
     process.is_global_exit = true;
     process.exit_status = status;
-    std::exit(status);
+    // Inside a destructor, a second `exit` would skip the rest of it and all later ones.
+    if (process.phase != Phase::last_destructor) std::exit(status);
+  } else if (first != ::gettid()) {
+    // An exit handler is waiting for PEs that will never come, perhaps by joining this thread.
+    std::this_thread::sleep_for(std::chrono::milliseconds(500));
   }
-
-  // An exit handler is waiting for PEs that will never come, perhaps by joining this thread.
-  if (first != ::gettid()) std::this_thread::sleep_for(std::chrono::milliseconds(500));
   std::fflush(nullptr);
+  if (_gfortran_flush_i4) _gfortran_flush_i4(nullptr);
   if (process.manager && process.is_global_exit) tell_launcher_to_end_job(status);
   std::_Exit(status);
 }

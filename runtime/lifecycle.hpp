@@ -24,6 +24,9 @@ bool is_forked_child();
 /// True in a forked child, and during a global or failing exit. No collective can complete then.
 bool is_cut_off();
 
+/// True while the program's exit handlers and destructors run.
+bool is_exiting();
+
 /// Exits as `exit` does, and ends the whole job with `status`.
 [[noreturn]] void global_exit(int status);
 

@@ -37,6 +37,7 @@ int HeapCall::resize(void*& block, int words) const noexcept {
 }
 
 int HeapCall::release(void* block) const noexcept {
+  if (is_too_late_to_free()) return 0;
   if (const int error = check_block(block)) return error;
   shmem::release(routine_, block);
   return 0;

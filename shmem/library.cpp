@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "base/diagnostics.hpp"
+#include "runtime/lifecycle.hpp"
 
 namespace farside::shmem {
 namespace {
@@ -25,6 +26,8 @@ Team predefined_team(Job& job, PeList pes, Job::Tag tag) {
 }  // namespace
 
 constinit Library* current_library = nullptr;
+
+bool is_too_late_to_free() noexcept { return is_cut_off() || (is_exiting() && !current_library); }
 
 Library::Library(Job& job)
     : job_(job),

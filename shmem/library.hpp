@@ -63,6 +63,10 @@ extern constinit Library* current_library;
 
 [[noreturn, gnu::cold]] void report_not_initialized(Routine routine) noexcept;
 
+/// Exit handlers and destructors free what they hold whatever has happened. True if that must do
+/// nothing: in a forked child, in a failing PE, and at exit after the last finalize.
+bool is_too_late_to_free() noexcept;
+
 inline Library& library(Routine routine) noexcept {
   if (!current_library) [[unlikely]] {
     report_not_initialized(routine);

@@ -3,7 +3,6 @@
 #include <bit>
 
 #include "base/diagnostics.hpp"
-#include "runtime/lifecycle.hpp"
 #include "shmem/ordering.hpp"
 
 namespace farside::shmem {
@@ -56,8 +55,7 @@ void* reallocate(Routine routine, void* block, std::size_t bytes) noexcept {
 }
 
 void release(Routine routine, void* block) noexcept {
-  // Destructors free memory on the way out of a failing PE or a forked child.
-  if (!block || is_cut_off()) return;
+  if (!block || is_too_late_to_free()) return;
   // Only the records change, so the block is intact until all PEs have come.
   heap_holding(routine, block).release(block);
   barrier_all(routine);

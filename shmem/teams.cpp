@@ -74,6 +74,7 @@ void destroy_team(Routine routine, shmem_team_t team) noexcept {
     fatal(routine, "team is %s, which is predefined.\nDestroy only teams that a split made.",
           team == SHMEM_TEAM_WORLD ? "SHMEM_TEAM_WORLD" : "SHMEM_TEAM_SHARED");
   }
+  if (is_too_late_to_free()) return;
   if (Team* found = find_team(routine, team)) library(routine).remove_team(*found);
 }
 
@@ -113,6 +114,7 @@ void destroy_context(Routine routine, shmem_ctx_t ctx) noexcept {
   if (ctx == SHMEM_CTX_DEFAULT) {
     fatal(routine, "ctx is SHMEM_CTX_DEFAULT.\nDestroy only contexts that the program made.");
   }
+  if (is_too_late_to_free()) return;
   quiet(routine, ctx);
   if (ctx != SHMEM_CTX_INVALID) library(routine).remove_context(routine, *ctx);
 }
