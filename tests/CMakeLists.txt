@@ -1,5 +1,5 @@
 find_package(GTest REQUIRED)
 
-foreach(folder support base memheap transport runtime shmem oshrun layers tools)
+foreach(folder support base memheap transport runtime shmem oshrun layers tools legacy)
   add_subdirectory(${folder})
 endforeach()
