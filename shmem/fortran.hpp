@@ -20,6 +20,11 @@ struct IntegerOrReal {
 };
 inline IntegerOrReal either_way(int value) { return {value, static_cast<float>(value)}; }
 
+/// A REAL cannot hold an address, so a program that does not declare SHMEM_PTR is told of none.
+inline IntegerOrReal address_or_null(const void* address) {
+  return {reinterpret_cast<std::intptr_t>(address), 0};
+}
+
 void get_padded_name(char* name, CharacterLength length) noexcept;
 
 /// SHPALLOC and its family. A length counts 32-bit words, and each returns the routine's code.

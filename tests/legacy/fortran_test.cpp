@@ -74,13 +74,17 @@ TEST(Fortran, AHeapErrorEndsTheJobIfAbortIsSet) {
 }
 
 #ifdef __x86_64__
-TEST(Fortran, AProgramNeedNotDeclareShmemMyPeAndShmemNPes) {
+TEST(Fortran, UndeclaredQueriesGiveThePesNumbersAndANullPointer) {
   const ScratchFolder folder;
   const std::string program = folder.write("implicit.f90", R"(
+    common word
+    pointer (address, remote)
     call start_pes(0)
-    print '(I0, " of ", I0)', int(shmem_my_pe()), int(shmem_n_pes())
+    count = shmem_n_pes()
+    address = shmem_ptr(word, 0)
+    print '(I0, " of ", I0, " at ", I0)', int(shmem_my_pe()), int(count), address
     end)");
-  expect_job(run_job(2, {build({tool("oshfort"), program})}), 0, {"0 of 2", "1 of 2"});
+  expect_job(run_job(2, {build({tool("oshfort"), program})}), 0, {"0 of 2 at 0", "1 of 2 at 0"});
 }
 
 TEST(Fortran, EightGiBOfUntouchedCommonAreSymmetricAndNotResident) {
