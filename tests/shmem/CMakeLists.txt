@@ -31,9 +31,10 @@ foreach(program scenarios large_scenarios)
 endforeach()
 
 farside_test(job_test job_test.cpp NEEDS oshrun scenarios large_scenarios shmem_suite)
+string(COMPARE NOTEQUAL "${FARSIDE_SANITIZE}" "" sanitized)
 target_compile_definitions(job_test PRIVATE
   SCENARIOS="$<TARGET_FILE:scenarios>" LARGE_SCENARIOS="$<TARGET_FILE:large_scenarios>"
-  SUITE="$<TARGET_FILE:shmem_suite>" SANITIZED=$<BOOL:${FARSIDE_SANITIZE}>)
+  SUITE="$<TARGET_FILE:shmem_suite>" SANITIZED=${sanitized})
 
 add_test(NAME every_function_is_called
          COMMAND sh ${CMAKE_CURRENT_SOURCE_DIR}/check_coverage.sh ${CMAKE_C_COMPILER} ${CMAKE_NM}
