@@ -17,7 +17,10 @@ expect_none() {
 
 # Lines of "NAME KIND".
 defined() { nm --portability --defined-only "$@" | awk '$2 != "A" { print $1, $2 }' | sort -u; }
-api() { awk -v kind="$binding" -v at="$1" '{ print $1 at, kind; print "p" $1 at, "T" }' <<<"$public" | sort; }
+api() {
+  awk -v kind="$binding" -v version="$1" '{ print $1 version, kind; print "p" $1 version, "T" }' \
+    <<<"$public" | sort
+}
 
 expect_none "libfarside.so lacks" "$(comm -13 <(defined --dynamic "$shared") <(api @@FARSIDE_1))"
 expect_none "libfarside.a lacks" "$(comm -13 <(defined "$archive") <(api ''))"

@@ -64,7 +64,7 @@ TEST_P(ShortNames, MayBeTheProgramsVariables) {
   expect_job(run_c({"-DOWN_VARIABLES", "-fcommon"}), 0, own_);
 }
 
-TEST_P(ShortNames, MayBeTheProgramsFunctions) { expect_job(run_c({"-DOWN_FUNCTIONS"}), 0, own_); }
+TEST_P(ShortNames, MayBeTheProgramsFunctions) { expect_job(run_c({}), 0, own_); }
 
 TEST_P(ShortNames, MayBeAFortranProgramsCommonBlockAndFunction) {
   expect_job(run_built("oshfort", "short_names.f90", {}), 0, own_);
@@ -72,8 +72,10 @@ TEST_P(ShortNames, MayBeAFortranProgramsCommonBlockAndFunction) {
 
 TEST_P(ShortNames, AreTheLibrarysOtherwise) {
   const Words lines{"0 of 2", "1 of 2"};
-  expect_job(run_c({"-std=c89", "-w"}), 6, lines);
-  expect_job(run_built("oshc++", "short_names.c", {"-DFARSIDE_SHORT_NAMES", "-xc++"}), 6, lines);
+  expect_job(run_c({"-DLIBRARY_FUNCTIONS", "-std=c89", "-w"}), 6, lines);
+  expect_job(run_built("oshc++", "short_names.c",
+                       {"-DLIBRARY_FUNCTIONS", "-DFARSIDE_SHORT_NAMES", "-xc++"}),
+             6, lines);
 }
 
 /// Here libc's own variables lie among the program's.

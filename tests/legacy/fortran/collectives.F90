@@ -24,7 +24,7 @@ contains
       rank = me / 2**log_stride
       call test_active_set
       call shmem_barrier_all
-      call expect(all(psync == SHMEM_SYNC_VALUE) .and. before == guard .and. after == guard, 'pSync')
+      call expect(all(psync == SHMEM_SYNC_VALUE) .and. all([before, after] == guard), 'pSync')
     end do
   end subroutine
 

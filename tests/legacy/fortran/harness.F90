@@ -50,7 +50,8 @@ contains
   subroutine expect_dest(bytes, what)
     integer(1), intent(in) :: bytes(:)
     character(*), intent(in) :: what
-    call expect(all(dest(:size(bytes)) == bytes) .and. all(dest(size(bytes) + 1:) == untouched), what)
+    call expect(all(dest(:size(bytes)) == bytes), what)
+    call expect(all(dest(size(bytes) + 1:) == untouched), what // ', behind the data')
   end subroutine
 
   ! `count` elements of a PE's source, from element `first`, as a strided copy lays them out.

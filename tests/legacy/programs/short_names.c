@@ -4,7 +4,7 @@
 
 #if defined(OWN_VARIABLES)
 int my_pe, num_pes, globalexit;
-#elif defined(OWN_FUNCTIONS)
+#elif !defined(LIBRARY_FUNCTIONS)
 long my_pe(long offset) { return _my_pe() + offset; }
 long num_pes(long offset) { return _num_pes() + offset; }
 #endif
@@ -17,7 +17,7 @@ int main(void) {
   globalexit = 1;
   shmem_barrier_all();
   printf("%d of %d\n", shmem_int_g(&my_pe, _my_pe() ^ globalexit), num_pes);
-#elif defined(OWN_FUNCTIONS)
+#elif !defined(LIBRARY_FUNCTIONS)
   printf("%ld of %ld\n", my_pe(10), num_pes(10));
 #else
   printf("%d of %d\n", my_pe(), num_pes());
