@@ -54,7 +54,10 @@ void get_slowly(void* dest, const void* source, std::size_t bytes, int pe, shmem
                 Routine routine, Buffer buffer) noexcept {
   if (is_empty(routine, bytes)) return;
   const Target target = resolve(routine, ctx, "source", source, bytes, pe, Access::read);
-  if (const std::byte* mapped = target.mapped()) return copy_bytes(dest, mapped, bytes);
+  if (const std::byte* mapped = target.mapped()) {
+    copy_bytes(dest, mapped, bytes);
+    return complete_loads();
+  }
   target.context.channel->get(target.pe, dest, target.address, bytes, buffer);
 }
 
@@ -72,7 +75,10 @@ void get_strided(void* dest, const void* source, const Blocks& blocks, int pe, s
   if (is_empty(routine, std::min(blocks.count, blocks.block_elements))) return;
   const Target target = resolve_blocks(routine, ctx, "source", source, blocks, blocks.source_stride,
                                        pe, Access::read);
-  if (std::byte* mapped = target.mapped()) return copy_strided(dest, mapped, in_bytes(blocks));
+  if (std::byte* mapped = target.mapped()) {
+    copy_strided(dest, mapped, in_bytes(blocks));
+    return complete_loads();
+  }
   target.context.channel->get_strided(target.pe, dest, target.address, in_bytes(blocks));
 }
 

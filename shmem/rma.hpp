@@ -2,6 +2,7 @@
 // takes the program's arguments in their own order, so that reaching it is one jump.
 #pragma once
 
+#include <atomic>
 #include <cstddef>
 
 #include "shmem/arguments.hpp"
@@ -13,6 +14,9 @@ namespace farside::shmem {
                                   shmem_ctx_t ctx, Routine routine, Buffer buffer) noexcept;
 [[gnu::noinline]] void get_slowly(void* dest, const void* source, std::size_t bytes, int pe,
                                   shmem_ctx_t ctx, Routine routine, Buffer buffer) noexcept;
+
+/// Keeps later accesses after a get's loads. Pairs with the release in the writer's fence.
+inline void complete_loads() noexcept { std::atomic_thread_fence(std::memory_order_acquire); }
 
 /// The data is visible at `pe` after the next quiet.
 template <Buffer When>
@@ -28,7 +32,9 @@ template <Buffer When>
 [[gnu::noinline]] void get(void* dest, const void* source, std::size_t bytes, int pe,
                            shmem_ctx_t ctx, Routine routine) noexcept {
   if (const std::byte* mapped = direct_map.find(DirectMap::kCopy, source, job_pe(ctx, pe), bytes)) {
-    return copy_bytes(dest, mapped, bytes);
+    copy_bytes(dest, mapped, bytes);
+    if constexpr (When == Buffer::on_return) complete_loads();
+    return;
   }
   get_slowly(dest, source, bytes, pe, ctx, routine, When);
 }
@@ -61,7 +67,9 @@ template <class T>
 [[gnu::always_inline]] inline T get_value(const T* source, int pe, shmem_ctx_t ctx,
                                           Routine routine) noexcept {
   if (std::byte* mapped = direct_map.find(DirectMap::kCopy, source, job_pe(ctx, pe))) [[likely]] {
-    return *reinterpret_cast<const volatile T*>(mapped);
+    const T value = *reinterpret_cast<const volatile T*>(mapped);
+    complete_loads();
+    return value;
   }
   return get_value_slowly(source, pe, ctx, routine);
 }
