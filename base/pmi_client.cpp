@@ -100,14 +100,18 @@ class Client final : public ProcessManager {
 
   void finalize() override { ask("finalize", {}); }
 
-  void abort(int status) override {
+  void abort(int status) override { tell_to_abort(status, "request"); }
+  void report_failure(int status) override { tell_to_abort(status, "exit"); }
+
+ private:
+  /// Only oshrun reads `cause`.
+  void tell_to_abort(int status, const char* cause) {
     let_pipe_drain(STDOUT_FILENO);
     let_pipe_drain(STDERR_FILENO);
     // No lock: the failing thread may hold it. One send keeps the line whole.
-    tell("abort", {{"exitcode", std::to_string(status)}});
+    tell("abort", {{"exitcode", std::to_string(status)}, {"cause", cause}});
   }
 
- private:
   static std::string piece_key(int pe, const std::string& key, std::size_t piece) {
     return format("%s.%d.%zu", key.c_str(), pe, piece);
   }

@@ -34,6 +34,9 @@ class ProcessManager : Pinned {
 
   /// Asks for all PEs to be ended, and the job to exit with `status`.
   virtual void abort(int status) = 0;
+
+  /// As `abort`, from a process that is about to exit with `status` without having finalized.
+  virtual void report_failure(int status) { abort(status); }
 };
 
 }  // namespace farside

@@ -1,6 +1,7 @@
 farside_layer(runtime
   algorithms.cpp
   board.cpp
+  call_stack.cpp
   charter.cpp
   group.cpp
   job.cpp

@@ -1,5 +1,6 @@
 #include "runtime/lifecycle.hpp"
 
+#include <cxxabi.h>
 #include <pthread.h>
 #include <unistd.h>
 
@@ -13,6 +14,7 @@
 #include <utility>
 
 #include "base/diagnostics.hpp"
+#include "runtime/call_stack.hpp"
 
 /// Null unless the program has gfortran's run time. A null `unit` means all of them.
 extern "C" [[gnu::weak]] void _gfortran_flush_i4(int* unit);
@@ -20,7 +22,20 @@ extern "C" [[gnu::weak]] void _gfortran_flush_i4(int* unit);
 namespace farside {
 namespace {
 
-enum class Phase : std::uint8_t { running, exit_handlers, last_destructor };
+using namespace std::chrono_literals;
+
+/// Many times the longest sleep of a wait.
+constexpr auto kTimeToNotice = 20ms;
+constexpr auto kTimeForHandlers = 500ms;
+
+/// Why this PE leaves without finalizing. It has no padding, which would upset a compare-and-swap.
+struct Ending {
+  enum class Cause : std::uint16_t { none, failure, own_global_exit, peers_global_exit };
+
+  pid_t thread = 0;  ///< The one that ends the process.
+  Cause cause = Cause::none;
+  std::uint16_t status = 0;
+};
 
 /// Nothing here has a destructor, because the program's own destructors may still call the library.
 struct Process {
@@ -32,10 +47,10 @@ struct Process {
   ProcessHooks hooks{};
   pid_t id = 0;
   bool is_child = false;
-  int exit_status = 0;
-  std::atomic<Phase> phase{Phase::running};
-  std::atomic<pid_t> ending_thread{0};  ///< The thread whose exit ends the whole job.
-  std::atomic<bool> is_global_exit{false};
+  pid_t initializing_thread = 0;
+  std::atomic<bool> is_exiting{false};
+  std::atomic<Ending> ending{};
+  std::once_flag farewell;
 };
 constinit Process process;
 
@@ -43,14 +58,44 @@ void tell_launcher_to_end_job(int status) {
   if (!is_forked_child()) process.manager->abort(status);
 }
 
+/// Only the first cause counts. Returns whether this is it.
+bool claim_ending(Ending::Cause cause, int status) {
+  Ending none;
+  const bool is_first = process.ending.compare_exchange_strong(
+      none, {::gettid(), cause, static_cast<std::uint8_t>(status)});
+  cut_off = true;
+  return is_first;
+}
+
+void tell_launcher_of_ending() {
+  const Ending ending = process.ending;
+  if (ending.cause == Ending::Cause::failure) return process.manager->report_failure(ending.status);
+  if (ending.cause == Ending::Cause::own_global_exit) return process.manager->abort(ending.status);
+  // Anything else would make the launcher end the job while the caller's exit handlers still run.
+  process.manager->finalize();
+}
+
+/// The launcher may kill the process as soon as it is told, so the files come first.
+void flush_and_tell_launcher() {
+  if (_gfortran_flush_i4) _gfortran_flush_i4(nullptr);
+  // This is exit's own flush. fflush(nullptr) would wait for a thread that reads standard input.
+  ::fcloseall();
+  if (process.id == ::getpid()) std::call_once(process.farewell, tell_launcher_of_ending);
+}
+
+[[noreturn]] void end_process() {
+  flush_and_tell_launcher();
+  std::_Exit(process.ending.load().status);
+}
+
+bool is_ending_thread() { return process.ending.load().thread == ::gettid(); }
+
 /// A failing PE waits for nobody, not even in its exit handlers.
 void note_exit(int status, void* /*unused*/) {
-  process.phase = Phase::exit_handlers;
-  process.exit_status = status & 0xff;
-  if (process.exit_status == 0 || !process.job || is_forked_child()) return;
-  pid_t nobody = 0;
-  process.ending_thread.compare_exchange_strong(nobody, ::gettid());
-  process.job->stop_waiting(process.exit_status);
+  process.is_exiting = true;
+  if ((status & 0xff) == 0 || !process.job || is_forked_child()) return;
+  claim_ending(Ending::Cause::failure, status);
+  process.job->stop_waiting(status & 0xff);
 }
 
 /// `exit` destroys the thread's objects first, so a handler registered then precedes the program's.
@@ -60,6 +105,7 @@ struct EarlyExitWatch : Pinned {
 
 void detach_child() {
   process.is_child = true;
+  cut_off = true;
   if (process.job) process.job->disown();
   if (process.hooks.forget_in_child) process.hooks.forget_in_child();
 }
@@ -67,6 +113,7 @@ void detach_child() {
 void connect_to_launcher() {
   process.manager = ProcessManager::connect().release();
   process.id = ::getpid();
+  process.initializing_thread = ::gettid();
   identify_pe(process.manager->rank());
   on_fatal_error(tell_launcher_to_end_job);
   ::on_exit(note_exit, nullptr);  // For an exit from another thread.
@@ -87,17 +134,20 @@ void connect_to_launcher() {
 [[gnu::destructor(101)]] void finish_process() {
   // The process id also gives away a child made without the fork handlers.
   if (process.id != ::getpid()) return;
-  process.phase = Phase::last_destructor;
-  if (process.is_global_exit) {
-    std::fflush(stdout);
-    return tell_launcher_to_end_job(process.exit_status);
+  process.is_exiting = true;
+  if (is_cut_off()) {
+    // A handler that is registered now runs after the other libraries' destructors.
+    ::on_exit([](int /*status*/, void* /*unused*/) { flush_and_tell_launcher(); }, nullptr);
+    return;
   }
-  if (process.job && process.exit_status == 0) process.hooks.finalize();
+  if (process.job) process.hooks.finalize();
   // Leaving without this is what tells the launcher that the PE has failed.
   if (!process.job) process.manager->finalize();
 }
 
 }  // namespace
+
+constinit std::atomic<bool> cut_off{false};
 
 Job& acquire_job(const char* routine) {
   const std::lock_guard lock(process.mutex);
@@ -117,30 +167,46 @@ void set_process_hooks(const ProcessHooks& hooks) { process.hooks = hooks; }
 
 bool is_forked_child() { return process.is_child; }
 
-bool is_cut_off() { return process.ending_thread != 0 || is_forked_child(); }
+bool is_exiting() { return process.is_exiting; }
 
-bool is_exiting() { return process.phase != Phase::running; }
+bool postpone_until_status_is_known(void (*call)()) {
+  if (is_exiting() || ::gettid() == process.initializing_thread || !is_called_by_exit()) {
+    return false;
+  }
+  // The handler that is registered last runs first.
+  return std::atexit(call) == 0 && ::on_exit(note_exit, nullptr) == 0;
+}
 
 void global_exit(int status) {
-  if (process.job && !is_forked_child()) process.job->announce_exit(status);
-  leave_ending_job(status);
+  // Before the announcement, which this PE's other threads hear too.
+  claim_ending(Ending::Cause::own_global_exit, status);
+  if (process.job && !is_forked_child()) process.job->announce_exit(process.ending.load().status);
+  abandon_call();
 }
 
 void leave_ending_job(int status) {
-  pid_t first = 0;
-  if (process.ending_thread.compare_exchange_strong(first, ::gettid())) {
-    process.is_global_exit = true;
-    process.exit_status = status;
-    // Inside a destructor, a second `exit` would skip the rest of it and all later ones.
-    if (process.phase != Phase::last_destructor) std::exit(status);
-  } else if (first != ::gettid()) {
-    // An exit handler is waiting for PEs that will never come, perhaps by joining this thread.
-    std::this_thread::sleep_for(std::chrono::milliseconds(500));
+  // Handlers may join the other threads, so only the initializing one runs them, if it comes.
+  const bool may_run_handlers = ::gettid() == process.initializing_thread;
+  if (!may_run_handlers) std::this_thread::sleep_for(kTimeToNotice);
+  if (claim_ending(Ending::Cause::peers_global_exit, status) && !may_run_handlers) end_process();
+  abandon_call();
+}
+
+void abandon_call() {
+  if (!is_ending_thread()) {
+    // Not for ever, since a handler may be joining this thread.
+    std::this_thread::sleep_for(kTimeForHandlers);
+  } else if (is_exiting()) {
+    // Runs the remaining handlers. From a destructor, a second `exit` would skip `finish_process`.
+    abi::__cxa_finalize(nullptr);
+  } else {
+    std::exit(process.ending.load().status);
   }
-  std::fflush(nullptr);
-  if (_gfortran_flush_i4) _gfortran_flush_i4(nullptr);
-  if (process.manager && process.is_global_exit) tell_launcher_to_end_job(status);
-  std::_Exit(status);
+  end_process();
+}
+
+void skip_barrier() {
+  if (!is_ending_thread()) abandon_call();
 }
 
 }  // namespace farside

@@ -1,6 +1,8 @@
 // The process's one job, shared by every API that uses it, and what happens to it at exit and fork.
 #pragma once
 
+#include <atomic>
+
 #include "runtime/job.hpp"
 
 namespace farside {
@@ -21,16 +23,39 @@ void set_process_hooks(const ProcessHooks& hooks);
 
 bool is_forked_child();
 
-/// True in a forked child, and during a global or failing exit. No collective can complete then.
-bool is_cut_off();
+extern constinit std::atomic<bool> cut_off;
+
+/// True in a forked child, and during a global or failing exit. The other PEs would take this one's
+/// arrival in a collective for its part in whichever one they have reached.
+inline bool is_cut_off() {
+  // Relaxed: the thread that runs the exit handlers has set it itself.
+  return cut_off.load(std::memory_order_relaxed);
+}
 
 /// True while the program's exit handlers and destructors run.
 bool is_exiting();
+
+/// When a thread other than the initializing one calls `exit`, the program's handlers run before
+/// the library learns the status. In such a handler, this has `call` run next, and returns true.
+bool postpone_until_status_is_known(void (*call)());
 
 /// Exits as `exit` does, and ends the whole job with `status`.
 [[noreturn]] void global_exit(int status);
 
 /// For a thread that waits in the library when the job is ending.
 [[noreturn]] void leave_ending_job(int status);
+
+/// For a call that cannot complete, because the PE is cut off. The remaining exit handlers run.
+[[noreturn, gnu::cold]] void abandon_call();
+
+/// Takes a barrier's place in a PE that is cut off. It returns only to an exit handler.
+[[gnu::cold]] void skip_barrier();
+
+/// Comes before each collective that has a result.
+inline void abandon_call_if_cut_off() {
+  if (is_cut_off()) [[unlikely]] {
+    abandon_call();
+  }
+}
 
 }  // namespace farside

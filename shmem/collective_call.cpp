@@ -4,7 +4,6 @@
 #include <cstdint>
 
 #include "base/diagnostics.hpp"
-#include "shmem/ordering.hpp"
 
 namespace farside::shmem {
 namespace {
@@ -53,8 +52,8 @@ void CollectiveCall::require_source(const void* source, std::size_t bytes) const
 }
 
 int CollectiveCall::barrier() const noexcept {
-  flush_default_context(library(routine_));
-  return sync();
+  shmem::barrier(library(routine_), group_.collectives());
+  return 0;
 }
 
 int CollectiveCall::broadcast(void* dest, const void* source, std::size_t bytes, int root,
@@ -67,7 +66,7 @@ int CollectiveCall::broadcast(void* dest, const void* source, std::size_t bytes,
   } else {
     require_dest(dest, bytes);
   }
-  group_.collectives().broadcast(dest, source, bytes, root);
+  collectives().broadcast(dest, source, bytes, root);
   return 0;
 }
 
@@ -79,14 +78,14 @@ int CollectiveCall::collect(void* dest, const void* source, std::size_t bytes) c
   for (const Span segment : {pool.heap(), pool.globals().variables()}) {
     if (segment.contains(dest)) room = segment.bytes - segment.offset_of(dest);
   }
-  require_dest(dest, group_.collectives().gather(dest, room, source, bytes));
+  require_dest(dest, collectives().gather(dest, room, source, bytes));
   return 0;
 }
 
 int CollectiveCall::fcollect(void* dest, const void* source, std::size_t bytes) const noexcept {
   require_dest(dest, from_each(bytes));
   require_source(source, bytes);
-  group_.collectives().gather_equal(dest, source, bytes);
+  collectives().gather_equal(dest, source, bytes);
   return 0;
 }
 
@@ -102,7 +101,7 @@ int CollectiveCall::alltoall(void* dest, const void* source, std::size_t element
                           static_cast<std::size_t>(source_stride)};
   require_dest(dest, extent(element_bytes, from_each(count), exchange.dest_stride));
   require_source(source, extent(element_bytes, from_each(count), exchange.source_stride));
-  group_.collectives().all_to_all(dest, source, exchange);
+  collectives().all_to_all(dest, source, exchange);
   return 0;
 }
 
@@ -111,7 +110,7 @@ int CollectiveCall::reduce(void* dest, const void* source, std::size_t count, Re
   const Reducer reducer = find_reducer(op, element);
   require_dest(dest, bytes_of(count, reducer.element_bytes));
   require_source(source, bytes_of(count, reducer.element_bytes));
-  group_.collectives().reduce(dest, source, count, reducer);
+  collectives().reduce(dest, source, count, reducer);
   return 0;
 }
 
@@ -126,7 +125,7 @@ int CollectiveCall::scan(void* dest, const void* source, std::size_t count, Scan
   const Reducer reducer = find_reducer(ReduceOp::sum, element);
   require_dest(dest, bytes_of(count, reducer.element_bytes));
   require_source(source, bytes_of(count, reducer.element_bytes));
-  group_.collectives().scan(dest, source, count, reducer, kind);
+  collectives().scan(dest, source, count, reducer, kind);
   return 0;
 }
 

@@ -4,6 +4,7 @@
 #include <cstddef>
 
 #include "shmem/arguments.hpp"
+#include "shmem/ordering.hpp"
 
 namespace farside::shmem {
 
@@ -17,7 +18,7 @@ class CollectiveCall {
   CollectiveCall(Routine routine, int start, int log_stride, int size, const void* p_sync) noexcept;
 
   int sync() const noexcept {
-    group_.collectives().sync();
+    synchronize(group_.collectives());
     return 0;
   }
   int barrier() const noexcept;
@@ -39,6 +40,10 @@ class CollectiveCall {
            Element element) const noexcept;
 
  private:
+  Collectives& collectives() const {
+    abandon_call_if_cut_off();
+    return group_.collectives();
+  }
   void require_dest(void* dest, std::size_t bytes) const;
   void require_source(const void* source, std::size_t bytes) const;
   std::size_t from_each(std::size_t amount) const {

@@ -3,6 +3,7 @@
 #include <bit>
 
 #include "base/diagnostics.hpp"
+#include "runtime/lifecycle.hpp"
 #include "shmem/ordering.hpp"
 
 namespace farside::shmem {
@@ -11,6 +12,7 @@ namespace {
 void* allocate_block(Routine routine, std::size_t bytes, std::size_t alignment, Fill fill) {
   SymmetricHeap& heap = library(routine).job().heap();
   if (bytes == 0) return nullptr;
+  abandon_call_if_cut_off();
   void* block = heap.allocate(routine, bytes, alignment, fill);
   // After the zeroing, so that no PE's put is wiped by a slower PE.
   barrier_all(routine);
@@ -48,6 +50,7 @@ void* reallocate(Routine routine, void* block, std::size_t bytes) noexcept {
     return nullptr;
   }
   SymmetricHeap& heap = heap_holding(routine, block);
+  abandon_call_if_cut_off();
   barrier_all(routine);
   void* resized = heap.reallocate(routine, block, bytes);
   barrier_all(routine);

@@ -4,6 +4,7 @@
 #include <atomic>
 #include <cstddef>
 
+#include "runtime/lifecycle.hpp"
 #include "shmem/library.hpp"
 
 namespace farside::shmem {
@@ -42,19 +43,28 @@ inline void quiet(Routine routine, shmem_ctx_t ctx) noexcept {
 
 void quiet_some(Routine routine, shmem_ctx_t ctx, const int* target_pes, std::size_t npes) noexcept;
 
-/// All that a barrier needs of a quiet, since meeting the other PEs makes stores visible.
-inline void flush_default_context(Library& state) noexcept {
+inline void synchronize(Collectives& members) noexcept {
+  if (is_cut_off()) [[unlikely]] {
+    return skip_barrier();
+  }
+  members.sync();
+}
+
+/// A quiet on the default context, and a meeting.
+inline void barrier(Library& state, Collectives& members) noexcept {
   if (Channel* channel = state.default_context().channel.get()) [[unlikely]] {
     channel->flush();
   }
+  synchronize(members);
+  // For the PEs and threads that were not at the meeting. It costs least once the stores have left.
+  complete_stores();
 }
 
 inline void barrier_all(Routine routine) noexcept {
   Library& state = library(routine);
-  flush_default_context(state);
-  state.everyone().sync();
+  barrier(state, state.everyone());
 }
 
-inline void sync_all(Routine routine) noexcept { library(routine).everyone().sync(); }
+inline void sync_all(Routine routine) noexcept { synchronize(library(routine).everyone()); }
 
 }  // namespace farside::shmem

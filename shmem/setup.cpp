@@ -1,5 +1,6 @@
 #include "shmem/setup.hpp"
 
+#include <atomic>
 #include <cstdio>
 #include <cstring>
 #include <mutex>
@@ -21,7 +22,7 @@ Library* volatile parents_library = nullptr;
 
 void close_library() {
   delete current_library;
-  current_library = nullptr;
+  std::atomic_ref(current_library).store(nullptr, std::memory_order_relaxed);
   own_identity = {};
   open_inits = 0;
   opened_by_start_pes = false;
@@ -64,10 +65,11 @@ void initialize(Routine routine) noexcept {
   if (job.pe() == 0 && !was_ever_initialized) print_greeting(job.settings());
   auto* state = new Library(job);
   state->everyone().sync();
-  current_library = state;
   own_identity = {job.pe(), job.size()};
   was_ever_initialized = true;
   set_process_hooks({close_library, forget_in_child});
+  // Release pairs with the acquire in `is_initialized`, whose caller may then use all of the above.
+  std::atomic_ref(current_library).store(state, std::memory_order_release);
 }
 
 int initialize_for_threads(Routine routine, int requested, int* provided) noexcept {
@@ -90,6 +92,7 @@ void finalize(Routine routine) noexcept {
   // Exit handlers finalize whatever has happened, so a call too many is no error.
   if (is_cut_off() || (was_ever_initialized && !current_library)) return;
   library(routine);
+  if (postpone_until_status_is_known([] { finalize("shmem_finalize"); })) return;
   const std::lock_guard lock(setup_mutex);
   if (--open_inits > 0) return barrier_all(routine);
   close_library();

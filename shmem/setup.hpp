@@ -1,6 +1,8 @@
 // Starting and ending the OpenSHMEM part of a program, and what it can ask about itself.
 #pragma once
 
+#include <atomic>
+
 #include "shmem/library.hpp"
 
 namespace farside::shmem {
@@ -31,7 +33,10 @@ inline const Identity& identity(Routine routine) noexcept {
   return own_identity;
 }
 
-inline int is_initialized() noexcept { return current_library != nullptr; }
+/// Any thread may ask at any time. Acquire pairs with the release in `initialize`.
+inline int is_initialized() noexcept {
+  return std::atomic_ref(current_library).load(std::memory_order_acquire) != nullptr;
+}
 
 void get_version(int* major, int* minor) noexcept;
 void get_name(char* name) noexcept;

@@ -5,6 +5,7 @@
 
 #include "base/diagnostics.hpp"
 #include "base/hash.hpp"
+#include "runtime/lifecycle.hpp"
 #include "shmem/ordering.hpp"
 
 namespace farside::shmem {
@@ -30,6 +31,7 @@ bool has_contexts_field(Routine routine, long mask, const shmem_team_config_t* c
 /// Every member of `parent` calls this equally often, so all work out the same id.
 void make_child(Routine routine, Team& parent, PeList pes, TeamRequest request) {
   Library& state = library(routine);
+  abandon_call_if_cut_off();
   const std::uint64_t id = hash_of(parent.group->id(), ++parent.splits, pes[0]);
   if (!pes.rank_of(state.job().pe())) return;
   shmem_team_config_t config{};

@@ -10,6 +10,7 @@ build_packages=(
 )
 test_packages=(
   libgtest-dev:gtest/gtest.h libgmock-dev:gmock/gmock.h clang gfortran autoconf make
+  mpich:mpiexec.hydra
 )
 lint_packages=(git clang-format clang-tidy flake8 mypy shellcheck)
 

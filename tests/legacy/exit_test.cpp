@@ -16,6 +16,11 @@ class Exit : public InLinkMode {
                    {.environment = environment, .limit = std::chrono::seconds(20)});
   }
 
+  static Outcome end_under_hydra(const Words& arguments) {
+    const std::string program = link("oshc++", source("programs/endings.cpp"));
+    return run(Words{"mpiexec.hydra", "-hosts", "127.0.0.1", "-n", "3", program} + arguments);
+  }
+
   static Outcome run_scenario(const Words& arguments) {
     return run_job(3, Words{link("oshcc", source("../shmem/scenarios.c"))} + arguments);
   }
@@ -48,14 +53,53 @@ TEST_P(Exit, AFailureWaitsForNobodyAndGivesTheJobItsStatus) {
   for (const char* way : {"return", "exit", "thread"}) {
     for (const char* others : {"wait", "computation", "gone"}) {
       SCOPED_TRACE(std::string(way) + " " + others);
-      expect_job(end({"fail", way, "3", others}), 3, {"last words"});
+      const Outcome outcome = end({"fail", way, "3", others});
+      expect_job(outcome, 3, {"last words"});
+      EXPECT_EQ(outcome.err, "oshrun: PE 1 exited with status 3.\n");
     }
   }
+}
+
+TEST_P(Exit, HydraGivesTheJobTheSameStatus) {
+  expect_job(end_under_hydra({"fail", "return", "3", "wait"}), 3, {"last words"});
+  expect_job(end_under_hydra({"global_exit_slowly", "5"}), 5,
+             Words(3, "buffered") + Words{"handler ran"});
 }
 
 TEST_P(Exit, AFailingPesHandlersWaitForNobodyEither) {
   expect_job(end({"fail_with_handler", "clean_up"}), 3, {"cleaned up"});
   expect_job(end({"fail_with_handler", "barrier"}), 3, {});
+}
+
+TEST_P(Exit, ALeavingPesBarrierReturnsAndReleasesNobody) {
+  for (const char* call : {"barrier_all", "sync_all", "barrier", "team_sync"}) {
+    SCOPED_TRACE(call);
+    expect_job(end({"meet_while_leaving", "return", "3", call}), 3, {"returned", "next handler"});
+  }
+  expect_job(end({"meet_while_leaving", "global_exit", "0", "barrier_all"}), 0,
+             {"returned", "next handler"});
+}
+
+TEST_P(Exit, ALeavingPesOtherCollectivesEndTheirHandlerAndReleaseNobody) {
+  for (const char* call : {"reduce", "malloc", "realloc", "split"}) {
+    SCOPED_TRACE(call);
+    expect_job(end({"meet_while_leaving", "return", "3", call}), 3, {"next handler"});
+  }
+  expect_job(end({"meet_while_leaving", "global_exit", "0", "reduce"}), 0, {"next handler"});
+}
+
+TEST_P(Exit, ALeavingPesWaitEndsOnlyItsHandler) {
+  expect_job(end({"wait_while_leaving", "return", "3"}), 3, {"next handler"});
+  expect_job(end({"wait_while_leaving", "global_exit", "0"}), 0, {"next handler"});
+}
+
+TEST_P(Exit, FinalizeAsAHandlerHeedsTheStatusOfAnotherThreadsExit) {
+  expect_job(end({"finalize_in_handler", "thread", "3"}), 3, {});
+  expect_job(end({"finalize_in_handler", "thread", "0"}), 0, Words(3, "finalized"));
+}
+
+TEST_P(Exit, AnyThreadMayFinalize) {
+  expect_job(end({"finalize_in_thread"}), 0, Words(3, "finalized"));
 }
 
 TEST_P(Exit, HandlersAndDestructorsCanCommunicate) {
@@ -88,6 +132,18 @@ TEST_P(Exit, AGlobalExitEndsPesThatHaveLeftMain) {
     expect_job(outcome, status, {"handler ran"});
     EXPECT_EQ(outcome.err, "");
   }
+}
+
+TEST_P(Exit, AGlobalExitLetsTheCallersHandlersFinish) {
+  const Outcome outcome = end({"global_exit_slowly", "5"});
+  expect_job(outcome, 5, Words(3, "buffered") + Words{"handler ran"});
+  EXPECT_EQ(outcome.err, "");
+}
+
+TEST_P(Exit, AGlobalExitRunsNoHandlerOnAThreadThatOnlyWaits) {
+  const Outcome outcome = end({"global_exit_beside_threads", "5"});
+  expect_job(outcome, 5, Words(3, "buffered"));
+  EXPECT_EQ(outcome.err, "");
 }
 
 TEST_P(Exit, AGlobalExitEndsPesWhereverTheyAre) {

@@ -122,6 +122,8 @@ std::string PmiServer::answer(std::size_t pe, std::string_view line) {
   if (command == "barrier_in" && !client.in_barrier) {
     enter_barrier(client);
   } else if (command == "abort") {
+    // The exit itself follows, and is reported with the PE's number.
+    if (field(line, "cause") == "exit") return "";
     const auto code = parse_integer(field(line, "exitcode").value_or(""));
     end_job_(static_cast<int>(code.value_or(1) & 0xff), "");
   } else {
