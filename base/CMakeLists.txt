@@ -1,4 +1,5 @@
 farside_layer(base
+  counters.cpp
   diagnostics.cpp
   machine.cpp
   pmi_client.cpp

@@ -1,9 +1,11 @@
 #include "base/process_manager.hpp"
 
+#include <algorithm>
 #include <cstdlib>
 #include <map>
 
 #include "base/pmi_client.hpp"
+#include "base/text.hpp"
 
 namespace farside {
 namespace {
@@ -23,6 +25,24 @@ class NoLauncher final : public ProcessManager {
 };
 
 }  // namespace
+
+/// Up a tree and back from its root, so that no PE reads more than `kFanIn` values at a level.
+unsigned ProcessManager::common_bits(const std::string& key, unsigned bits) {
+  constexpr long kFanIn = 256;
+  const auto key_of = [&](long stride) { return format("%s-%ld", key.c_str(), stride); };
+  const auto bits_of = [&](long pe, long stride) {
+    return static_cast<unsigned>(
+        parse_integer(look_up(static_cast<int>(pe), key_of(stride))).value_or(0));
+  };
+  for (long stride = 1;; stride *= kFanIn) {
+    if (rank() % stride == 0) publish(key_of(stride), std::to_string(bits));
+    fence([] {});
+    if (stride >= size()) return bits_of(0, stride);
+    if (rank() % (stride * kFanIn) != 0) continue;
+    const long end = std::min<long>(size(), rank() + stride * kFanIn);
+    for (long child = rank() + stride; child < end; child += stride) bits &= bits_of(child, stride);
+  }
+}
 
 bool ProcessManager::is_present() { return std::getenv("PMI_FD") != nullptr; }
 

@@ -29,6 +29,9 @@ class ProcessManager : Pinned {
   /// Returns when all PEs have called it. Until then it calls `meanwhile` every millisecond.
   virtual void fence(const std::function<void()>& meanwhile) = 0;
 
+  /// Collective. The bits that all PEs have set. It includes a fence, and `key` is used once.
+  unsigned common_bits(const std::string& key, unsigned bits);
+
   /// Says that this process is about to exit, and that no PE waits for it.
   virtual void finalize() = 0;
 

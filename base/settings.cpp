@@ -78,16 +78,40 @@ bool kind::OptionalSize::read(std::string_view text, Value& value) {
   return value || trim(text).empty();
 }
 
+bool kind::Size::read(std::string_view text, Value& value) {
+  const auto size = parse_size(text);
+  value = size.value_or(0);
+  return size.has_value();
+}
+
+bool kind::Count::read(std::string_view text, Value& value) {
+  const std::int64_t number = parse_integer(text).value_or(-1);
+  value = static_cast<Value>(number);
+  return number >= 0 && number <= 1'000'000;
+}
+
+bool kind::Text::read(std::string_view text, Value& value) {
+  value = trim(text);
+  return true;
+}
+
+bool kind::Atomics::read(std::string_view text, Value& value) {
+  const std::string word = lower_case(trim(text));
+  value = word == "nic" ? Value::nic : word == "cpu" ? Value::cpu : Value::automatic;
+  return is_one_of(word, {"auto", "nic", "cpu"});
+}
+
 bool kind::Transports::read(std::string_view text, Value& value) {
-  const std::string lowered = lower_case(text);
-  const auto words = split(lowered, ',');
+  const auto words = split(text, ',');
   value = {};
-  if (words.size() == 1 && words.front() == "auto") return true;
+  if (words.size() == 1 && lower_case(words.front()) == "auto") return true;
   value.automatic = value.shared_memory = false;
-  for (const std::string_view word : words) {
+  for (const std::string_view typed : words) {
+    const std::string word = typed.starts_with('/') ? std::string(typed) : lower_case(typed);
+    const bool is_network = word.starts_with('/') || is_one_of(word, {"verbs", "udapl", "ucx"});
     if (word == "shm") {
       value.shared_memory = true;
-    } else if (is_one_of(word, {"verbs", "udapl", "ucx"}) && value.network.empty()) {
+    } else if (is_network && value.network.empty()) {
       value.network = word;
     } else {
       return false;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <optional>
 #include <span>
 #include <string>
@@ -12,8 +13,10 @@ namespace farside {
 struct TransportChoice {
   bool automatic = true;
   bool shared_memory = true;
-  std::string network;  ///< Empty for none.
+  std::string network;  ///< A component's name, a module's path, or empty for none.
 };
+
+enum class AtomicsChoice : std::uint8_t { automatic, nic, cpu };
 
 /// A kind of value says what it holds, how to read one, and what to type after a mistake.
 namespace kind {
@@ -28,6 +31,30 @@ struct OptionalSize {
   using Value = std::optional<std::size_t>;
   static constexpr const char* kCure =
       "Use a number of bytes with an optional k, m, g or t, such as 512m or 1.5g";
+  static bool read(std::string_view text, Value& value);
+};
+
+struct Size {
+  using Value = std::size_t;
+  static constexpr const char* kCure = OptionalSize::kCure;
+  static bool read(std::string_view text, Value& value);
+};
+
+struct Count {
+  using Value = unsigned;
+  static constexpr const char* kCure = "Use a whole number from 0 to 1000000";
+  static bool read(std::string_view text, Value& value);
+};
+
+struct Text {
+  using Value = std::string;
+  static constexpr const char* kCure = "Use a name that oshinfo shows";
+  static bool read(std::string_view text, Value& value);
+};
+
+struct Atomics {
+  using Value = AtomicsChoice;
+  static constexpr const char* kCure = "Use auto, nic or cpu";
   static bool read(std::string_view text, Value& value);
 };
 

@@ -18,13 +18,15 @@ constexpr std::chrono::nanoseconds kLongestSleep = 1ms;
 
 }  // namespace
 
+void Progress::doze(std::chrono::nanoseconds time) noexcept { std::this_thread::sleep_for(time); }
+
 void Backoff::give_up_processor() noexcept {
   if (yields_ < kUntimedYields) {
     if (++yields_ == kUntimedYields) idle_since_ = std::chrono::steady_clock::now();
   } else if (const auto idle = std::chrono::steady_clock::now() - idle_since_;
              idle > kYieldingTime) {
     // Oversleeping costs a small share of the time already spent.
-    std::this_thread::sleep_for(std::min(idle / 32, kLongestSleep));
+    progress_.doze(std::min(idle / 32, kLongestSleep));
     return;
   }
   ::sched_yield();

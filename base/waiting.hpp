@@ -11,6 +11,9 @@ class Progress {
   /// Returns whether there was any.
   virtual bool poll() noexcept = 0;
 
+  /// Sleeps for at most `time`, and less if work arrives.
+  virtual void doze(std::chrono::nanoseconds time) noexcept;
+
   /// Whether the node has more PEs than usable cores, so that spinning only delays the awaited one.
   bool crowded() const { return crowded_; }
 

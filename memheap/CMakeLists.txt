@@ -4,6 +4,9 @@ farside_layer(memheap
   globals.cpp
   mapping.cpp
   mpool.cpp
+  rdma_pool.cpp
+  registration_cache.cpp
   shared_file.cpp
+  unmap_watcher.cpp
   write_freeze.cpp
   USES base)

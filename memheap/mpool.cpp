@@ -65,4 +65,13 @@ std::byte* Mpool::local(SymmetricAddress address) const {
       reinterpret_cast<std::uintptr_t>(globals_.executable().load_address) + address.offset);
 }
 
+std::byte* Mpool::find(SymmetricAddress address, std::size_t bytes) const {
+  Span segment;
+  if (address.segment == Segment::heap) segment = heap();
+  if (address.segment == Segment::globals) segment = globals_.variables();
+  if (address.segment == Segment::control) segment = control();
+  const bool fits = address.offset < segment.bytes && bytes <= segment.bytes - address.offset;
+  return fits ? segment.base + address.offset : nullptr;
+}
+
 }  // namespace farside

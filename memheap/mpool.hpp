@@ -43,6 +43,9 @@ class Mpool : Pinned {
 
   std::byte* local(SymmetricAddress address) const;
 
+  /// For an address from the network. Null unless all of `bytes` there lie in its segment.
+  std::byte* find(SymmetricAddress address, std::size_t bytes) const;
+
   /// For a forked child, whose writes must not reach the job.
   void make_private() { mapping_.make_private(file_.descriptor()); }
 

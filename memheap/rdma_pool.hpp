@@ -1,0 +1,70 @@
+// The memory pool's RDMA side, which every network transport shares: all that is registered with
+// the device.
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/pinned.hpp"
+#include "base/settings.hpp"
+#include "memheap/mpool.hpp"
+#include "memheap/registrar.hpp"
+#include "memheap/registration_cache.hpp"
+#include "memheap/unmap_watcher.hpp"
+
+namespace farside {
+
+/// Every call is thread safe.
+class RdmaPool : Pinned {
+ public:
+  /// Registers the globals, or ends the job. `on_unmap` says that the cache should be swept.
+  RdmaPool(const Mpool& pool, Registrar& registrar, const Settings& settings,
+           std::function<void()> on_unmap);
+  ~RdmaPool();
+
+  const Mpool& symmetric() const { return pool_; }
+  RegistrationCache& cache() { return cache_; }
+
+  /// Registers the new extent of a heap that has grown to `bytes`.
+  bool cover_heap(std::size_t bytes);
+
+  /// The part of the heap or the globals that holds `address`.
+  std::optional<Region> region_holding(const void* address) const;
+
+  /// Zeros for the transport's own use, which last as long as the pool.
+  std::optional<Region> try_allocate(std::size_t bytes, Reach reach);
+  /// Ends the job if the device refuses.
+  Region allocate(std::size_t bytes, Reach reach);
+
+  /// Why the device last refused, with the cure. Empty if it never has.
+  std::string refusal() const;
+
+  /// For a forked child.
+  void disown() { watcher_.disown(); }
+
+ private:
+  /// Some devices take no more in one registration.
+  static constexpr std::size_t kLargestRegion = std::size_t{1} << 31;
+
+  bool add_symmetric(Span pages, Reach reach, const char* what);
+  MemoryKey register_lasting(Span pages, Reach reach, const char* what);
+
+  const Mpool& pool_;
+  Registrar& registrar_;
+  UnmapWatcher watcher_;
+  RegistrationCache cache_;
+  mutable std::mutex mutex_;
+  std::vector<Region> symmetric_;
+  std::vector<Region> buffers_;
+  std::size_t covered_heap_ = 0;
+  std::size_t lasting_bytes_ = 0;
+  std::string refusal_;
+};
+
+RegistrationCache::Limits cache_limits(const Settings& settings);
+
+}  // namespace farside
