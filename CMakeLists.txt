@@ -10,6 +10,7 @@ set_property(CACHE FARSIDE_COMPONENTS PROPERTY STRINGS dso static)
 if(NOT FARSIDE_COMPONENTS MATCHES "^(dso|static)$")
   message(FATAL_ERROR "FARSIDE_COMPONENTS is '${FARSIDE_COMPONENTS}'. Use dso or static.")
 endif()
+set(FARSIDE_WITHOUT "" CACHE STRING "Components to leave out, such as udapl;ucx")
 set(FARSIDE_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 include(cmake/Toolchain.cmake)

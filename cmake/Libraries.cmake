@@ -4,7 +4,8 @@
 # archive always has forwarders: an alias would come in with its twin, and silently take the place
 # of a definition in a shared tool.
 
-set(layers farside_base farside_memheap farside_transport farside_runtime farside_shmem)
+set(layers farside_base farside_memheap farside_transport farside_runtime farside_shmem
+           farside_finder farside_networks)
 
 add_library(farside SHARED)
 if(FARSIDE_WEAK_SYMBOLS)

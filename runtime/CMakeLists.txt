@@ -13,6 +13,7 @@ farside_layer(runtime
   pe_list.cpp
   schedule.cpp
   symmetric_heap.cpp
+  tiered_collectives.cpp
   USES transport)
 
 # A fused multiply-add would give other bits on some processors than on others.

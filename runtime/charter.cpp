@@ -7,16 +7,26 @@
 #include <string>
 
 #include "base/diagnostics.hpp"
+#include "base/hash.hpp"
 #include "base/text.hpp"
 
 namespace farside {
 
 Charter agree_on_charter(const char* routine, ProcessManager& manager, unsigned generation,
                          const Settings& settings, const Globals& globals) {
-  Charter own{0, globals.executable().fingerprint, settings.symmetric_size.value_or(UINT64_MAX)};
+  const TransportChoice& transport = settings.transport;
+  Charter own{0,
+              {},
+              globals.executable().fingerprint,
+              settings.symmetric_size.value_or(UINT64_MAX),
+              hash_of(std::hash<std::string>{}(transport.network), transport.automatic,
+                      transport.shared_memory, settings.node_size, settings.atomics)};
   const std::string key = format("farside-charter-%u", generation);
   if (manager.rank() == 0) {
-    if (::getentropy(&own.job_id, sizeof own.job_id) != 0) fatal_errno(routine, "get random bytes");
+    if (::getentropy(&own.job_id, sizeof own.job_id) != 0 ||
+        ::getentropy(&own.secret, sizeof own.secret) != 0) {
+      fatal_errno(routine, "get random bytes");
+    }
     manager.publish(key, std::string(reinterpret_cast<const char*>(&own), sizeof own));
   }
   manager.fence([] {});
@@ -33,6 +43,11 @@ Charter agree_on_charter(const char* routine, ProcessManager& manager, unsigned 
     fatal(routine,
           "SHMEM_SYMMETRIC_SIZE differs between this PE and PE 0.\n"
           "Give all PEs the same value, with oshrun -x.");
+  }
+  if (agreed.paths != own.paths) {
+    fatal(routine,
+          "transport, node_size or atomics differs between this PE and PE 0.\n"
+          "Give all PEs the same values, with oshrun --mca.");
   }
   return agreed;
 }

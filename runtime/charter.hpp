@@ -7,13 +7,16 @@
 #include "base/process_manager.hpp"
 #include "base/settings.hpp"
 #include "memheap/globals.hpp"
+#include "transport/device.hpp"
 
 namespace farside {
 
 struct Charter {
   std::uint64_t job_id;  ///< Random, so that two jobs never meet.
+  net::Secret secret;    ///< Unlike the id, it shows in no socket's name.
   std::uint64_t executable;
   std::uint64_t symmetric_size;
+  std::uint64_t paths;  ///< A hash of the settings that choose how PEs reach each other.
 };
 
 /// Collective. A PE that differs from PE 0 ends the job.

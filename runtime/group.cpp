@@ -5,6 +5,7 @@
 #include "runtime/job.hpp"
 #include "runtime/message_collectives.hpp"
 #include "runtime/node_collectives.hpp"
+#include "runtime/tiered_collectives.hpp"
 
 namespace farside {
 namespace {
@@ -25,12 +26,23 @@ std::unique_ptr<Collectives> collectives_on_node(Job& job, const PeList& pes, st
                                            job.node().mapped(pes[0], {Segment::control, offset}));
 }
 
+std::unique_ptr<Collectives> collectives_for(Job& job, const PeList& pes, std::uint64_t tag) {
+  if (!job.spans_nodes()) return collectives_on_node(job, pes, tag);
+  const Tiers tiers(job, pes);
+  if (tiers.leaders.size() == 1) return collectives_on_node(job, pes, tag);
+  if (std::ssize(tiers.leaders) == pes.size()) {
+    return std::make_unique<MessageCollectives>(job, pes, tag);
+  }
+  return std::make_unique<TieredCollectives>(
+      job, pes, tag, tiers, collectives_on_node(job, PeList(tiers.neighbours), tag));
+}
+
 }  // namespace
 
 Group::Group(Job& job, PeList pes, std::uint64_t id)
     : pes_(std::move(pes)),
       rank_(pes_.rank_of(job.pe()).value()),
       id_(id),
-      collectives_(collectives_on_node(job, pes_, id)) {}
+      collectives_(collectives_for(job, pes_, id)) {}
 
 }  // namespace farside

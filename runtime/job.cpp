@@ -26,58 +26,83 @@ int usable_cores(const std::vector<shm::Neighbour>& neighbours) {
 Job::Job(const char* routine, ProcessManager& manager, unsigned generation)
     : settings_(Settings::from_environment(routine)), pe_(manager.rank()), size_(manager.size()) {
   enable_debug_messages(settings_.debug);
-  if (!settings_.transport.network.empty()) {
-    fatal(routine, "transport '%s' is not in this build.\nUse --transport auto.",
-          settings_.transport.network.c_str());
-  }
   const Globals& globals = Globals::share();
   const Charter charter = agree_on_charter(routine, manager, generation, settings_, globals);
 
   join_node(manager, format("farside-%016" PRIx64, charter.job_id), globals);
-  if (static_cast<int>(node_->pes().size()) < size_) {
+  const TransportChoice& transport = settings_.transport;
+  const bool is_one_node = std::ssize(node_->pes()) == size_;
+  if (!transport.network.empty() || (transport.automatic && !is_one_node)) {
+    network_ = std::make_unique<net::Network>(net::Network::Surroundings{
+        routine, settings_, manager, format("farside-net-%u", generation), charter.secret, *pool_,
+        *this, *this});
+  } else if (!is_one_node) {
     fatal(routine,
-          "only %zu of the %d PEs are on this node, and shared memory is the only "
-          "transport.\nRun the job on one node.",
+          "only %zu of the %d PEs are on this node, and the transport is shm.\n"
+          "Use --transport auto, or run the job on one node.",
           node_->pes().size(), size_);
   }
-  for (const auto use : {DirectMap::kCopy, DirectMap::kAtomic4, DirectMap::kAtomic8}) {
-    direct_map.open(use, size_);
-  }
+  direct_map.open(DirectMap::kCopy, size_);
+  direct_map.open(DirectMap::kAtomic4, size_);
+  if (!network_ || !network_->does_atomics()) direct_map.open(DirectMap::kAtomic8, size_);
+  if (!is_one_node) learn_nodes();
   boards_.emplace(pool_->control());
   heap_.emplace(*this);
 }
 
 void Job::join_node(ProcessManager& manager, const std::string& place, const Globals& globals) {
   SharedFile file = Mpool::make_file();
-  const shm::Rendezvous rendezvous(manager, place, file.descriptor(), globals.descriptor());
-  const auto& neighbours = rendezvous.neighbours();
-  pool_.emplace(std::move(file),
-                SymmetricHeap::capacity(settings_.symmetric_size, neighbours.size()), globals);
-  node_.emplace(pe_, size_, neighbours, *pool_, static_cast<Receiver&>(*this));
-
+  shm::Rendezvous rendezvous(manager, place, file.descriptor(), globals.descriptor());
+  std::vector<shm::Neighbour>& neighbours = rendezvous.neighbours();
+  machine_pes_ = neighbours.size();
   const int cores = usable_cores(neighbours);
-  set_crowded(static_cast<int>(neighbours.size()) > cores);
+  set_crowded(std::ssize(neighbours) > cores);
+
+  const int node_size =
+      settings_.transport.shared_memory ? static_cast<int>(settings_.node_size) : 1;
+  std::erase_if(neighbours, [&](const shm::Neighbour& neighbour) {
+    return node_size > 0 && neighbour.card.pe / node_size != pe_ / node_size;
+  });
+  pool_.emplace(std::move(file), SymmetricHeap::capacity(settings_.symmetric_size, machine_pes_),
+                globals);
+  node_.emplace(pe_, size_, neighbours, *pool_, static_cast<Receiver&>(*this));
   debug("start-up",
-        "shared memory reaches %zu PEs on %d usable cores, so waits %s. The heap is at %p and may "
-        "grow to %s; the globals take %s.",
-        neighbours.size(), cores, crowded() ? "yield at once" : "spin first",
+        "shared memory reaches %zu PEs. The machine has %zu on %d usable cores, so waits %s. The "
+        "heap is at %p and may grow to %s; the globals take %s.",
+        neighbours.size(), machine_pes_, cores, crowded() ? "yield at once" : "spin first",
         static_cast<void*>(pool_->heap().base), describe_size(pool_->heap_capacity()).c_str(),
         describe_size(globals.variables().bytes).c_str());
+}
+
+void Job::learn_nodes() {
+  nodes_.resize(static_cast<std::size_t>(size_));
+  MessageCollectives(*this, PeList(0, 1, size_), kStartUpTag)
+      .gather_equal(nodes_.data(), &node_->pes().front(), sizeof(int));
 }
 
 bool Job::grow_heap(std::size_t bytes) {
   if (!node_->grow_heaps(bytes) || !pool_->grow_heap(bytes)) return false;
   direct_map.set_heap_size(pool_->heap().bytes);
-  return true;
+  return !network_ || network_->rdma_pool().cover_heap(bytes);
 }
 
 bool Job::poll() noexcept {
-  const bool worked = node_->progress();
+  bool worked = node_->progress();
+  if (network_) [[unlikely]] {
+    worked |= network_->progress();
+  }
   // Relaxed: the status is all that is passed.
   if (const int status = exit_status_.load(std::memory_order_relaxed); status != kNoExit) {
+    // Each PE knows only some of the others, so the news is passed on.
+    if (network_ && !is_cut_off()) announce_exit(status);
     leave_ending_job(status);
   }
   return worked;
+}
+
+void Job::doze(std::chrono::nanoseconds time) noexcept {
+  if (network_) return network_->doze(time);
+  Progress::doze(time);
 }
 
 void Job::deliver(int source, const Message& message) {
@@ -91,11 +116,13 @@ void Job::announce_exit(int status) {
   // A PE with a full inbox is not waiting in the library. The launcher ends it.
   const Message message{Message::Kind::global_exit, static_cast<std::uint8_t>(status), {}};
   for (const int pe : node_->pes()) node_->try_send(pe, message);
+  if (network_) network_->say_farewell(message);
 }
 
 void Job::disown() {
   direct_map.close();
   pool_->make_private();
+  if (network_) network_->rdma_pool().disown();
 }
 
 }  // namespace farside

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <vector>
 
 #include "base/pinned.hpp"
 #include "base/process_manager.hpp"
@@ -14,6 +15,7 @@
 #include "runtime/board.hpp"
 #include "runtime/mailbox.hpp"
 #include "runtime/symmetric_heap.hpp"
+#include "transport/net/network.hpp"
 #include "transport/shm/node.hpp"
 #include "transport/transport.hpp"
 
@@ -22,7 +24,7 @@ namespace farside {
 class Job final : public Progress, private Receiver, Pinned {
  public:
   /// The groups that need no parent. Others get their ids by hashing these.
-  enum Tag : std::uint8_t { kWorldTag, kNodeTag, kHeapTag, kActiveSetTag };
+  enum Tag : std::uint8_t { kWorldTag, kNodeTag, kHeapTag, kActiveSetTag, kStartUpTag };
 
   /// Collective. `generation` counts the jobs that this process has had before.
   Job(const char* routine, ProcessManager& manager, unsigned generation);
@@ -36,18 +38,32 @@ class Job final : public Progress, private Receiver, Pinned {
   Mailbox& mailbox() { return mailbox_; }
   BoardShelf& boards() { return *boards_; }
 
-  Transport& transport_to(int /*pe*/) { return *node_; }
+  bool spans_nodes() const { return !nodes_.empty(); }
+  /// A node goes by the number of its first PE.
+  int node_of(int pe) const { return spans_nodes() ? nodes_[static_cast<std::size_t>(pe)] : 0; }
+  /// How many PEs share this machine's memory, whether or not they map each other's.
+  std::size_t machine_pes() const { return machine_pes_; }
+
+  /// Null if shared memory reaches every PE.
+  net::Network* network() const { return network_.get(); }
+
+  Transport& transport_to(int pe) {
+    return node_->contains(pe) ? static_cast<Transport&>(*node_) : *network_;
+  }
 
   /// Null when every PE is reached through `direct_map`.
-  std::unique_ptr<Channel> open_channel(bool /*exclusive*/) { return nullptr; }
+  std::shared_ptr<Channel> open_channel(bool exclusive) {
+    return network_ ? network_->open_channel(exclusive) : nullptr;
+  }
 
   /// This PE's part in growing the heap. Returns false if the system refuses.
   bool grow_heap(std::size_t bytes);
 
   bool poll() noexcept override;
+  void doze(std::chrono::nanoseconds time) noexcept override;
 
-  /// Asks the node's PEs to exit as soon as they wait in the library, so that they flush their
-  /// files.
+  /// Asks the node's PEs, and those that this one has exchanged messages with, to exit as soon as
+  /// they wait in the library, so that they flush their files.
   void announce_exit(int status);
 
   /// From now on, a thread that would wait exits instead.
@@ -59,6 +75,7 @@ class Job final : public Progress, private Receiver, Pinned {
  private:
   void deliver(int source, const Message& message) override;
   void join_node(ProcessManager& manager, const std::string& place, const Globals& globals);
+  void learn_nodes();
 
   const Settings settings_;
   const int pe_;
@@ -66,11 +83,15 @@ class Job final : public Progress, private Receiver, Pinned {
   std::optional<Mpool> pool_;
   Mailbox mailbox_;
   std::optional<shm::Node> node_;
+  std::size_t machine_pes_ = 1;
+  std::vector<int> nodes_;  ///< Of every PE, if there are several.
   std::optional<BoardShelf> boards_;
   std::optional<SymmetricHeap> heap_;
 
   static constexpr int kNoExit = -1;
   std::atomic<int> exit_status_{kNoExit};
+
+  std::unique_ptr<net::Network> network_;  ///< Last, since its thread uses the rest.
 };
 
 }  // namespace farside

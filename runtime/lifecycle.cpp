@@ -136,6 +136,7 @@ void connect_to_launcher() {
   if (process.id != ::getpid()) return;
   process.is_exiting = true;
   if (is_cut_off()) {
+    if (process.job && process.job->network()) process.job->network()->halt();
     // A handler that is registered now runs after the other libraries' destructors.
     ::on_exit([](int /*status*/, void* /*unused*/) { flush_and_tell_launcher(); }, nullptr);
     return;

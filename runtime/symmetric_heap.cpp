@@ -96,14 +96,13 @@ bool SymmetricHeap::grow_to_hold(std::size_t needed) {
 /// How large every heap on this node could be.
 std::size_t SymmetricHeap::room_on_node() const {
   const Mpool& pool = job_.pool();
-  const std::size_t node_pes = job_.node().pes().size();
   std::size_t room = pool.heap_capacity();
   // A size that the user chose is granted, since a program may touch little of it.
   if (!job_.settings().symmetric_size) {
-    room = std::min(room, pool.resident_bytes() + available_memory() / node_pes);
+    room = std::min(room, pool.resident_bytes() + available_memory() / job_.machine_pes());
   }
   if (const auto left = address_space_left()) {
-    room = std::min(room, pool.heap().bytes + *left / node_pes);
+    room = std::min(room, pool.heap().bytes + *left / job_.node().pes().size());
   }
   return round_down(room, page_size());
 }
@@ -116,11 +115,14 @@ std::size_t SymmetricHeap::least_of_all(std::size_t value) {
 void SymmetricHeap::report_exhaustion(const char* routine, std::size_t bytes) {
   if (job_.pe() != 0 || std::exchange(reported_, true)) return;
   const auto chosen = job_.settings().symmetric_size;
-  const std::string cure =
+  std::string cure =
       chosen ? format("Raise SHMEM_SYMMETRIC_SIZE from %s, or unset it to let the heap grow.",
                       describe_size(*chosen).c_str())
              : "The node's memory, or a limit on the process, allows no more. Use fewer PEs on "
                "each node, or set SHMEM_SYMMETRIC_SIZE if most of the heap stays untouched.";
+  if (net::Network* network = job_.network(); network && !network->rdma_pool().refusal().empty()) {
+    cure = "That is because " + network->rdma_pool().refusal();
+  }
   warn(routine,
        "the symmetric heap, with %s in use, has no room for %s, so the result is NULL.\n%s",
        describe_size(allocator_.used()).c_str(), describe_size(bytes).c_str(), cure.c_str());

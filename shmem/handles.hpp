@@ -9,6 +9,7 @@
 #include <mutex>
 #include <optional>
 #include <unordered_set>
+#include <utility>
 
 #include "runtime/group.hpp"
 #include "runtime/pe_list.hpp"
@@ -23,8 +24,15 @@ struct farside_team {
 
 struct farside_ctx {
   farside::PeList pes;                        ///< The team's. Empty once the context is destroyed.
-  std::unique_ptr<farside::Channel> channel;  ///< Null when every PE is mapped.
+  std::shared_ptr<farside::Channel> channel;  ///< Null when every PE is mapped.
   shmem_team_t team = SHMEM_TEAM_INVALID;
+  bool expects_batch = false;  ///< A session has that option.
+
+  void expect_batch(bool expected) {
+    if (channel && std::exchange(expects_batch, expected) != expected) {
+      channel->expect_batch(expected);
+    }
+  }
 };
 
 namespace farside::shmem {

@@ -9,6 +9,7 @@ namespace farside::shmem {
 namespace {
 
 void retire(Context* context) {
+  context->expect_batch(false);
   if (context->channel) context->channel->flush();
   HandlePool<Context>::instance().give_back(context);
 }

@@ -127,6 +127,15 @@ int team_of_context(Routine routine, shmem_ctx_t ctx, shmem_team_t* team) noexce
   return ctx == SHMEM_CTX_INVALID ? kFailed : 0;
 }
 
-void mark_session(Routine routine, shmem_ctx_t ctx) noexcept { channel_of(routine, ctx); }
+void start_session(Routine routine, shmem_ctx_t ctx, long options) noexcept {
+  // Options add up until the session stops.
+  if (channel_of(routine, ctx) && (options & SHMEM_CTX_SESSION_BATCH) != 0) {
+    library(routine).context(routine, ctx).expect_batch(true);
+  }
+}
+
+void stop_session(Routine routine, shmem_ctx_t ctx) noexcept {
+  if (channel_of(routine, ctx)) library(routine).context(routine, ctx).expect_batch(false);
+}
 
 }  // namespace farside::shmem

@@ -28,7 +28,7 @@ int create_context(Routine routine, shmem_team_t team, long options, shmem_ctx_t
 void destroy_context(Routine routine, shmem_ctx_t ctx) noexcept;
 int team_of_context(Routine routine, shmem_ctx_t ctx, shmem_team_t* team) noexcept;
 
-/// Checks the context. A session's hints change nothing, because no operation is held back.
-void mark_session(Routine routine, shmem_ctx_t ctx) noexcept;
+void start_session(Routine routine, shmem_ctx_t ctx, long options) noexcept;
+void stop_session(Routine routine, shmem_ctx_t ctx) noexcept;
 
 }  // namespace farside::shmem

@@ -1,5 +1,34 @@
 farside_layer(transport
   copy.cpp
+  net/channel_direct.cpp
+  net/channel_errands.cpp
+  net/device_choice.cpp
+  net/eager_ring.cpp
+  net/errands.cpp
+  net/lane.cpp
+  net/mail.cpp
+  net/network.cpp
+  net/network_channel.cpp
+  net/progress_thread.cpp
+  net/wire.cpp
   shm/node.cpp
   shm/rendezvous.cpp
   USES memheap)
+
+include(${PROJECT_SOURCE_DIR}/cmake/Components.cmake)
+
+farside_component(verbs PACKAGES "libibverbs-dev and libhwloc-dev"
+  HEADERS infiniband/verbs.h hwloc.h LIBRARIES ibverbs hwloc
+  SOURCES verbs/adapter.cpp verbs/connector.cpp verbs/device.cpp verbs/queue.cpp)
+farside_component(udapl PACKAGES libdapl-dev
+  HEADERS dat2/udat.h LIBRARIES dat2
+  SOURCES udapl/adapter.cpp udapl/device.cpp udapl/listener.cpp udapl/queue.cpp)
+farside_component(ucx PACKAGES libucx-dev
+  HEADERS ucp/api/ucp.h LIBRARIES ucp ucs
+  SOURCES ucx/device.cpp ucx/queue.cpp ucx/worker.cpp)
+
+get_property(component_list GLOBAL PROPERTY farside_component_list)
+file(CONFIGURE OUTPUT component_list.def CONTENT "${component_list}")
+add_library(farside_finder OBJECT components.cpp)
+farside_core_flags(farside_finder)
+target_include_directories(farside_finder PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

@@ -17,7 +17,7 @@ using Bytes = std::span<const std::byte>;
 
 /// A bounded active message. Those from one PE to another are reliable and ordered.
 struct Message {
-  enum class Kind : std::uint8_t { collective, global_exit };
+  enum class Kind : std::uint8_t { collective, global_exit, last = global_exit };
 
   Kind kind;
   std::uint64_t tag;
@@ -77,6 +77,9 @@ class Channel : Pinned {
   /// Returns when all operations so far, or those on one peer, are complete at both ends.
   virtual void flush() = 0;
   virtual void flush(int pe) = 0;
+
+  /// A hint that many small updates follow, so that even the first should wait for company.
+  virtual void expect_batch(bool expected) = 0;
 };
 
 }  // namespace farside

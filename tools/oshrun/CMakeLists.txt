@@ -16,7 +16,6 @@ add_executable(oshrun
   pmi_server.cpp
   spawner.cpp)
 target_link_libraries(oshrun PRIVATE oshrun_parts CLI11::CLI11)
-target_compile_definitions(oshrun PRIVATE OSHRUN_VERSION="${PROJECT_VERSION}")
 set_target_properties(oshrun PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${FARSIDE_BIN_DIR})
 # CLI11 is slow to optimise, and runs once.
 set_source_files_properties(options.cpp PROPERTIES COMPILE_OPTIONS -O0)

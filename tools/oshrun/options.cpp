@@ -121,7 +121,7 @@ std::optional<Options> parse_options(Words words) {
                                     "share of the free cores)");
   app.add_flag("--report-bindings", options.report_bindings, "Print where each PE is bound");
   app.add_flag("--tag-output", options.tag_output, "Start each line with its PE's number");
-  app.set_version_flag("-V,--version", "oshrun (Farside) " OSHRUN_VERSION,
+  app.set_version_flag("-V,--version", "oshrun (Farside) " FARSIDE_VERSION,
                        "Print the version and exit");
 
   options.command = take_command(app, words);

@@ -35,7 +35,7 @@ class Rendezvous : Pinned {
   ~Rendezvous();
 
   /// In PE order, this PE included.
-  const std::vector<Neighbour>& neighbours() const { return neighbours_; }
+  std::vector<Neighbour>& neighbours() { return neighbours_; }
 
  private:
   void host(ProcessManager& manager, const Descriptor& listener);

@@ -1,0 +1,62 @@
+#include "transport/components.hpp"
+
+#include <dlfcn.h>
+#include <unistd.h>
+
+#include <cstring>
+#include <filesystem>
+
+#include "base/text.hpp"
+
+// The build lists there the components that are not modules.
+#define BUILT_IN(name) extern "C" const farside::net::Component farside_component_##name;
+#define LEFT_OUT(name, package)
+#include "component_list.def"
+#undef BUILT_IN
+#undef LEFT_OUT
+
+namespace farside::net {
+namespace {
+
+/// Modules lie in a folder beside the shared library. A program that has linked the archive finds
+/// them through its run path.
+std::string path_of_module(const std::string& name) {
+  const std::string file = "libfarside-" + name + ".so";
+  Dl_info own{};
+  ::dladdr(reinterpret_cast<void*>(&path_of_module), &own);
+  const auto beside = std::filesystem::path(own.dli_fname).parent_path() / "farside" / file;
+  return ::access(beside.c_str(), F_OK) == 0 ? beside.string() : file;
+}
+
+/// A module is never unloaded: its libraries leave threads and exit handlers behind.
+const Component& load(const std::string& path) {
+  void* module = ::dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
+  if (!module) {
+    throw Unusable(format("its module does not load (%s).\nInstall what is missing on every node.",
+                          ::dlerror()));
+  }
+  const std::string stem = std::filesystem::path(path).stem();
+  const std::string symbol = "farside_component_" + stem.substr(stem.rfind('-') + 1);
+  const auto* component = static_cast<const Component*>(::dlsym(module, symbol.c_str()));
+  if (!component || std::strcmp(component->version, FARSIDE_VERSION) != 0) {
+    throw Unusable(format("%s is not a module of Farside %s.\nUse the one that was built with it.",
+                          path.c_str(), FARSIDE_VERSION));
+  }
+  return *component;
+}
+
+}  // namespace
+}  // namespace farside::net
+
+const farside::net::Component& farside_find_component(const std::string& name) {
+  using namespace farside::net;
+#define BUILT_IN(known) \
+  if (name == #known) return farside_component_##known;
+#define LEFT_OUT(known, package)                                      \
+  if (name == #known) {                                               \
+    throw Unusable("it was left out of this build.\nInstall " package \
+                   ", and build Farside again.");                     \
+  }
+#include "component_list.def"
+  return load(name.starts_with('/') ? name : path_of_module(name));
+}

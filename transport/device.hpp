@@ -1,0 +1,164 @@
+// What a network component provides: reliable connections, and a few kinds of request on them.
+// Everything else is written once, in transport/net.
+//
+// A component calls the core only through its `Host`, so that loading one never loads a second
+// copy of the core. It has no static destructor, since the core finalizes from its own.
+#pragma once
+
+#include <array>
+#include <cstddef>
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <stdexcept>
+#include <string>
+
+#include "base/pinned.hpp"
+#include "base/settings.hpp"
+#include "memheap/registrar.hpp"
+#include "transport/transport.hpp"
+
+namespace farside::net {
+
+/// The largest send.
+inline constexpr std::size_t kPacketBytes = 8192;
+
+/// The most requests that the core leaves unfinished on one endpoint, and the most signalled ones
+/// on one queue.
+inline constexpr std::size_t kEndpointDepth = 64;
+inline constexpr std::size_t kQueueDepth = 256;
+
+/// Random, and known only to the job's PEs.
+using Secret = std::array<std::uint64_t, 2>;
+
+class Host {
+ public:
+  virtual const Settings& settings() const = 0;
+  virtual int pe() const = 0;
+  virtual int pes() const = 0;
+  virtual const Secret& secret() const = 0;
+
+  /// Registered memory that lasts until just before the device ends.
+  virtual Region allocate(std::size_t bytes) = 0;
+
+  /// Takes a packet that `Device::poll` has found. The device holds none of its own locks.
+  virtual void receive(Bytes packet) = 0;
+
+  /// Asks to be polled within about a millisecond, even if the program makes no further call.
+  virtual void poll_soon() = 0;
+
+  /// Ends the job, unless it is ending anyway. Then the endpoint's requests never complete.
+  virtual void lose(int pe, const std::string& cause) = 0;
+
+  /// `message` gives the cause, and on a second line the cure.
+  [[noreturn]] virtual void fail(const std::string& message) = 0;
+
+ protected:
+  ~Host() = default;
+};
+
+struct RemoteAddress {
+  std::uint64_t address = 0;
+  std::uint64_t key = 0;  ///< From `Endpoint::attach`.
+};
+
+/// Sends arrive in order. Other requests take effect in any order, and place their bytes in any
+/// order but for aligned words, unless a fence comes between them. All complete in order.
+struct Request {
+  enum class Kind : std::uint8_t {
+    send,          ///< Completes when `local` may be reused.
+    write,         ///< The same: the data need not be visible yet.
+    read,          ///< This and the atomics complete when `local` holds the result.
+    fetch_add,     ///< On 8 bytes, and atomic only against the device's other atomics.
+    compare_swap,  ///< Stores `operand` if the word is `expected`.
+    flush,         ///< Completes when all earlier writes are visible. It may act as a read.
+  };
+
+  Kind kind;
+  Span local;
+  MemoryKey key = nullptr;  ///< Null for an inline send or write, which is copied as it is posted.
+  RemoteAddress remote = {};
+  std::uint64_t operand = 0;
+  std::uint64_t expected = 0;
+  bool fence = false;     ///< It and all later requests follow all earlier ones but sends.
+  void* token = nullptr;  ///< Null asks for no completion.
+};
+
+/// Carries requests one way. What the peer has to say comes on a connection of its own, so two
+/// PEs that connect at the same moment have nothing to settle.
+class Endpoint : Pinned {
+ public:
+  virtual ~Endpoint() = default;
+
+  /// Drives the connection. No request is posted before this has returned true.
+  virtual bool is_connected() = 0;
+
+  /// Turns a key that the peer has packed into one for `RemoteAddress`.
+  virtual std::uint64_t attach(Bytes packed_key) = 0;
+
+  virtual void post(const Request& request) = 0;
+};
+
+/// Endpoints that complete together. One thread at a time uses a queue and its endpoints.
+class Queue : Pinned {
+ public:
+  virtual ~Queue() = default;
+
+  virtual std::unique_ptr<Endpoint> connect(int pe, const std::string& card) = 0;
+
+  /// Gives the tokens of completed requests, and returns how many.
+  virtual std::size_t poll(std::span<void*> tokens) = 0;
+};
+
+struct Traits {
+  std::string name;  ///< Of the adapter and its mode, for messages.
+  std::size_t max_inline = 0;
+  std::size_t max_transfer = SIZE_MAX;
+  bool has_atomics = false;
+  /// False if the target's processor does the work of a write or a read, as on TCP.
+  bool has_rdma = true;
+};
+
+class Device : public Registrar, Pinned {
+ public:
+  virtual ~Device() = default;
+
+  virtual const Traits& traits() const = 0;
+
+  /// Begins to accept connections, and returns the card that peers connect with.
+  virtual std::string listen() = 0;
+
+  virtual std::string pack(MemoryKey key) = 0;
+
+  /// After `listen`.
+  virtual std::unique_ptr<Queue> open_queue() = 0;
+
+  // One thread at a time calls these two.
+
+  /// Handles packets and connections that have arrived, and returns whether any had.
+  virtual bool poll() = 0;
+  /// Makes the next arrival turn `descriptor` readable. Returns false if it is too busy to.
+  virtual bool arm() = 0;
+
+  virtual int descriptor() const = 0;
+};
+
+/// Says why a component cannot be used here, and on a second line what to do.
+using Unusable = std::runtime_error;
+
+/// A module exports one of these, as farside_component_NAME.
+struct Component {
+  const char* version;
+  /// Throws `Unusable`.
+  std::unique_ptr<Device> (*open)(Host& host);
+  /// A line for each adapter.
+  std::string (*list_adapters)();
+};
+
+}  // namespace farside::net
+
+#define FARSIDE_COMPONENT(name, open, list_adapters)                                  \
+  extern "C" [[gnu::visibility(                                                       \
+      "default")]] constinit const farside::net::Component farside_component_##name { \
+    FARSIDE_VERSION, open, list_adapters                                              \
+  }

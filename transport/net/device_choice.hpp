@@ -1,0 +1,22 @@
+// How all PEs come to open the same kind of device, and to do atomics the same way.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "base/process_manager.hpp"
+#include "transport/device.hpp"
+
+namespace farside::net {
+
+struct DeviceChoice {
+  std::string name;
+  std::unique_ptr<Device> device;
+  bool does_atomics;
+};
+
+/// Collective. Ends the job if the network that was asked for cannot be used, or none can.
+DeviceChoice choose_device(const char* routine, Host& host, ProcessManager& manager,
+                           const std::string& key_prefix);
+
+}  // namespace farside::net

@@ -1,0 +1,141 @@
+// The UCX component: whatever UCP can reach, TCP included.
+#include <cerrno>
+#include <cstring>
+#include <map>
+#include <unordered_map>
+#include <utility>
+
+#include "transport/ucx/queue.hpp"
+
+namespace farside::ucx {
+namespace {
+
+class Device final : public net::Device {
+ public:
+  explicit Device(net::Host& host) : worker_(host) {}
+
+  const net::Traits& traits() const override { return worker_.traits; }
+
+  MemoryKey register_memory(Span pages, Reach reach) override {
+    ucp_mem_map_params_t wanted{};
+    wanted.field_mask = UCP_MEM_MAP_PARAM_FIELD_ADDRESS | UCP_MEM_MAP_PARAM_FIELD_LENGTH |
+                        UCP_MEM_MAP_PARAM_FIELD_FLAGS;
+    wanted.address = pages.base;
+    wanted.length = pages.bytes;
+    if (reach == Reach::peers) wanted.flags = UCP_MEM_MAP_NONBLOCK;  // Paging on demand.
+    if (reach == Reach::peers_reading) {
+      wanted.field_mask |= UCP_MEM_MAP_PARAM_FIELD_PROT;
+      wanted.prot = UCP_MEM_MAP_PROT_LOCAL_READ | UCP_MEM_MAP_PROT_REMOTE_READ;
+    }
+    const std::lock_guard lock(worker_.mutex);
+    ucp_mem_h key = nullptr;
+    if (::ucp_mem_map(worker_.context(), &wanted, &key) == UCS_OK) return key;
+    errno = ENOMEM;
+    return nullptr;
+  }
+
+  void deregister_memory(MemoryKey key) override {
+    const std::lock_guard lock(worker_.mutex);
+    ::ucp_mem_unmap(worker_.context(), static_cast<ucp_mem_h>(key));
+  }
+
+  std::string pack(MemoryKey key) override {
+    const std::lock_guard lock(worker_.mutex);
+    void* packed = nullptr;
+    std::size_t bytes = 0;
+    worker_.check(::ucp_rkey_pack(worker_.context(), static_cast<ucp_mem_h>(key), &packed, &bytes),
+                  "pack a memory key");
+    std::string result(static_cast<const char*>(packed), bytes);
+    ::ucp_rkey_buffer_release(packed);
+    return result;
+  }
+
+  std::string listen() override {
+    ucp_am_handler_param_t handler{};
+    handler.field_mask = UCP_AM_HANDLER_PARAM_FIELD_ID | UCP_AM_HANDLER_PARAM_FIELD_FLAGS |
+                         UCP_AM_HANDLER_PARAM_FIELD_CB | UCP_AM_HANDLER_PARAM_FIELD_ARG;
+    handler.id = kPacketId;
+    handler.flags = UCP_AM_FLAG_WHOLE_MSG;
+    handler.cb = on_packet;
+    handler.arg = this;
+    worker_.check(::ucp_worker_set_am_recv_handler(worker_.get(), &handler), "set a handler");
+    worker_.check(::ucp_worker_get_efd(worker_.get(), &descriptor_), "get an event descriptor");
+
+    ucp_address_t* address = nullptr;
+    std::size_t bytes = 0;
+    worker_.check(::ucp_worker_get_address(worker_.get(), &address, &bytes), "get an address");
+    std::string card(reinterpret_cast<const char*>(address), bytes);
+    ::ucp_worker_release_address(worker_.get(), address);
+    return card;
+  }
+
+  std::unique_ptr<net::Queue> open_queue() override {
+    return std::make_unique<Queue>(connections_);
+  }
+
+  bool poll() override {
+    std::unique_lock lock(worker_.mutex);
+    const bool worked = ::ucp_worker_progress(worker_.get()) != 0;
+    connections_.advance();
+    std::swap(arrived_, in_hand_);
+    lock.unlock();
+    for (const Packet& packet : in_hand_) worker_.host.receive(packet);
+    const bool has_received = !in_hand_.empty();
+    in_hand_.clear();
+    return worked || has_received;
+  }
+
+  bool arm() override {
+    const std::lock_guard lock(worker_.mutex);
+    return arrived_.empty() && ::ucp_worker_arm(worker_.get()) == UCS_OK;
+  }
+
+  int descriptor() const override { return descriptor_; }
+
+ private:
+  using Packet = std::vector<std::byte>;
+
+  struct Sender {
+    std::uint32_t received = 0;
+    std::map<std::uint32_t, Packet> early;
+  };
+
+  static ucs_status_t on_packet(void* device, const void* header, std::size_t header_bytes,
+                                void* data, std::size_t bytes, const ucp_am_recv_param_t* about) {
+    auto& self = *static_cast<Device*>(device);
+    Envelope envelope{};
+    if (header_bytes == sizeof envelope) std::memcpy(&envelope, header, sizeof envelope);
+    if (envelope.secret == self.worker_.host.secret() && bytes <= net::kPacketBytes &&
+        (about->recv_attr & UCP_AM_RECV_ATTR_FLAG_RNDV) == 0) {
+      const auto* first = static_cast<const std::byte*>(data);
+      self.put_in_order(envelope, Packet(first, first + bytes));
+    }
+    return UCS_OK;
+  }
+
+  void put_in_order(const Envelope& envelope, Packet packet) {
+    auto& [received, early] = senders_[envelope.pe];
+    if (envelope.sequence != received) {
+      early.emplace(envelope.sequence, std::move(packet));
+      return;
+    }
+    arrived_.push_back(std::move(packet));
+    while (auto next = early.extract(++received)) arrived_.push_back(std::move(next.mapped()));
+    // A send to this PE itself arrives as it is posted, and wakes nobody.
+    if (envelope.pe == worker_.host.pe()) worker_.host.poll_soon();
+  }
+
+  std::unordered_map<int, Sender> senders_;
+  std::vector<Packet> arrived_;
+  std::vector<Packet> in_hand_;
+  Worker worker_;  ///< After what its handler uses.
+  Connections connections_{worker_};
+  int descriptor_ = -1;
+};
+
+std::unique_ptr<net::Device> open(net::Host& host) { return std::make_unique<Device>(host); }
+
+}  // namespace
+}  // namespace farside::ucx
+
+FARSIDE_COMPONENT(ucx, farside::ucx::open, farside::ucx::list_adapters);

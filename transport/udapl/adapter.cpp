@@ -1,0 +1,163 @@
+#include "transport/udapl/adapter.hpp"
+
+#include <dlfcn.h>
+
+#include <algorithm>
+#include <chrono>
+#include <cstdlib>
+#include <span>
+#include <string_view>
+#include <thread>
+#include <vector>
+
+namespace farside::udapl {
+namespace {
+
+using net::Unusable;
+
+std::vector<std::string> adapter_names() {
+  std::vector<DAT_PROVIDER_INFO> entries(256);
+  std::vector<DAT_PROVIDER_INFO*> pointers;
+  for (DAT_PROVIDER_INFO& entry : entries) pointers.push_back(&entry);
+  DAT_COUNT found = 0;
+  std::vector<std::string> names;
+  if (::dat_registry_list_providers(static_cast<DAT_COUNT>(entries.size()), &found,
+                                    pointers.data()) == DAT_SUCCESS) {
+    for (const auto& entry : std::span(entries).first(static_cast<std::size_t>(found))) {
+      names.emplace_back(entry.ia_name);
+    }
+  }
+  return names;
+}
+
+/// A provider calls back into libdat without linking it, so its symbols must be global.
+void publish_libdat() { ::dlopen("libdat2.so.2", RTLD_NOW | RTLD_NOLOAD | RTLD_GLOBAL); }
+
+bool offers(const DAT_PROVIDER_ATTR& provider, std::string_view feature) {
+  const std::span<const DAT_NAMED_ATTR> features(
+      provider.provider_specific_attr,
+      static_cast<std::size_t>(provider.num_provider_specific_attr));
+  return std::any_of(features.begin(), features.end(), [&](const DAT_NAMED_ATTR& offered) {
+    return offered.name == feature && offered.value && offered.value == std::string_view("TRUE");
+  });
+}
+
+}  // namespace
+
+std::string describe(DAT_RETURN status) {
+  const char* kind = "an unknown error";
+  const char* detail = "";
+  ::dat_strerror(status, &kind, &detail);
+  return *detail != '\0' ? std::string(kind) + ", " + detail : kind;
+}
+
+void drain(DAT_EVD_HANDLE completions, std::size_t unfinished) {
+  using namespace std::chrono_literals;
+  const auto deadline = std::chrono::steady_clock::now() + 5s;
+  for (DAT_EVENT event; unfinished > 0 && std::chrono::steady_clock::now() < deadline;) {
+    if (::dat_evd_dequeue(completions, &event) == DAT_SUCCESS) {
+      --unfinished;
+    } else {
+      std::this_thread::sleep_for(100us);
+    }
+  }
+}
+
+Adapter::Adapter(net::Host& its_host) : host(its_host) {
+  open(host.settings().udapl_adapter);
+  DAT_EVD_HANDLE asynchronous = DAT_HANDLE_NULL;
+  DAT_PROVIDER_ATTR provider = {};
+  check(::dat_ia_query(handle(), &asynchronous, DAT_IA_FIELD_ALL, &limits, DAT_PROVIDER_FIELD_ALL,
+                       &provider),
+        "query the adapter");
+  if (provider.lmr_sync_req == DAT_TRUE) {
+    throw Unusable(traits.name +
+                   " is not coherent with the processor's caches.\nUse another udapl_adapter.");
+  }
+  traits.max_transfer = limits.max_rdma_size;
+  traits.has_atomics =
+      offers(provider, DAT_IB_ATTR_FETCH_AND_ADD) && offers(provider, DAT_IB_ATTR_CMP_AND_SWAP);
+
+  DAT_PZ_HANDLE made = DAT_HANDLE_NULL;
+  check(::dat_pz_create(handle(), &made), "make a protection zone");
+  zone_ = Owned(made, ::dat_pz_free);
+}
+
+void Adapter::open(const std::string& wanted) {
+  publish_libdat();
+  // Providers take their settings only from the environment. They print their errors on standard
+  // output, once for each entry that is tried.
+  if (!host.settings().debug) ::setenv("DAPL_DBG_TYPE", "0", 0);
+  std::vector<std::string> names = adapter_names();
+  if (names.empty()) {
+    throw Unusable(
+        "dat.conf lists no adapter.\nAdd one to /etc/dat.conf, or to the file that "
+        "DAT_OVERRIDE names.");
+  }
+  if (!wanted.empty() && std::find(names.begin(), names.end(), wanted) == names.end()) {
+    std::string all;
+    for (const std::string& name : names) all += (all.empty() ? "" : ", ") + name;
+    throw Unusable("udapl_adapter is '" + wanted +
+                   "', and dat.conf has no such entry.\nUse one of " + all + '.');
+  }
+  if (!wanted.empty()) names = {wanted};
+
+  DAT_RETURN status = DAT_SUCCESS;
+  for (std::string& name : names) {
+    DAT_EVD_HANDLE asynchronous = DAT_HANDLE_NULL;
+    DAT_IA_HANDLE opened = DAT_HANDLE_NULL;
+    status = ::dat_ia_openv(name.data(), 8, &asynchronous, &opened, DAT_VERSION_MAJOR,
+                            DAT_VERSION_MINOR, DAT_FALSE);
+    if (status != DAT_SUCCESS) continue;
+    handle_ =
+        Owned(opened, [](DAT_HANDLE ia) { return ::dat_ia_close(ia, DAT_CLOSE_ABRUPT_FLAG); });
+    traits.name = name;
+    return;
+  }
+  throw Unusable(
+      (wanted.empty() ? "no entry of dat.conf opens" : wanted + " does not open") + " (" +
+      describe(status) +
+      ").\nCheck that its provider is installed, and that its interface exists and is up.");
+}
+
+void Adapter::check(DAT_RETURN status, const char* attempt) const {
+  if (status == DAT_SUCCESS) return;
+  host.fail(std::string("cannot ") + attempt + ": " + describe(status) +
+            ".\nCheck the adapter with oshinfo, and the limits of ulimit -l and ulimit -n.");
+}
+
+Owned Adapter::make_dispatcher(std::size_t events, DAT_EVD_FLAGS flags,
+                               DAT_CNO_HANDLE notifier) const {
+  DAT_EVD_HANDLE made = DAT_HANDLE_NULL;
+  check(::dat_evd_create(handle(), static_cast<DAT_COUNT>(events), notifier, flags, &made),
+        "make an event dispatcher");
+  return {made, ::dat_evd_free};
+}
+
+Owned Adapter::make_endpoint(DAT_EVD_HANDLE completions, DAT_EVD_HANDLE connections,
+                             std::size_t sends, std::size_t receives) const {
+  DAT_EP_ATTR wanted{};
+  wanted.service_type = DAT_SERVICE_TYPE_RC;
+  wanted.max_message_size = net::kPacketBytes;
+  wanted.max_rdma_size = limits.max_rdma_size;
+  wanted.request_completion_flags = DAT_COMPLETION_SUPPRESS_FLAG;
+  wanted.max_request_dtos = static_cast<DAT_COUNT>(sends);
+  wanted.max_recv_dtos = static_cast<DAT_COUNT>(receives);
+  wanted.max_request_iov = wanted.max_recv_iov = 1;
+  wanted.max_rdma_read_iov = wanted.max_rdma_write_iov = 1;
+  wanted.max_rdma_read_in = wanted.max_rdma_read_out =
+      std::min({4, limits.max_rdma_read_per_ep_in, limits.max_rdma_read_per_ep_out});
+  DAT_EP_HANDLE made = DAT_HANDLE_NULL;
+  check(::dat_ep_create(handle(), zone(), completions, completions, connections, &wanted, &made),
+        "make an endpoint");
+  return {made, ::dat_ep_free};
+}
+
+std::string list_adapters() {
+  std::string text;
+  for (const std::string& name : adapter_names())
+    text += (text.empty() ? "dat.conf has " : ", ") + name;
+  return text.empty() ? text : text + '\n';
+}
+
+}  // namespace farside::udapl
