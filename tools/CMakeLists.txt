@@ -1,2 +1,3 @@
 add_subdirectory(oshrun)
 add_subdirectory(wrappers)
+add_subdirectory(oshinfo)

@@ -10,7 +10,9 @@ build_packages=(
 )
 test_packages=(
   libgtest-dev:gtest/gtest.h libgmock-dev:gmock/gmock.h clang gfortran autoconf make
-  mpich:mpiexec.hydra
+  libibverbs-dev:infiniband/verbs.h libdapl-dev:dat2/udat.h libdapl2:dat2/udat.h mpich:mpiexec.hydra
+  qemu-system-x86:qemu-system-x86_64 busybox-static:busybox cpio kmod xz-utils:xz iproute2:rdma
+  ibverbs-providers:infiniband/verbs.h libucx-dev:ucp/api/ucp.h
 )
 lint_packages=(git clang-format clang-tidy flake8 mypy shellcheck)
 

@@ -1,0 +1,17 @@
+find_package(CLI11 REQUIRED)
+
+set(build_facts "Compiler: ${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}")
+foreach(option CMAKE_BUILD_TYPE FARSIDE_VISIBILITY FARSIDE_WEAK_SYMBOLS FARSIDE_COMPONENTS)
+  string(APPEND build_facts "|${option}=${${option}}")
+endforeach()
+
+add_executable(oshinfo main.cpp)
+target_link_libraries(oshinfo PRIVATE farside_finder farside_networks farside_base_archive CLI11::CLI11)
+target_compile_definitions(oshinfo PRIVATE FARSIDE_BUILD="${build_facts}")
+# CLI11 is slow to optimise, and runs once.
+target_compile_options(oshinfo PRIVATE -O0)
+# The archive's way of finding modules, which works in a tree that has been moved.
+set_target_properties(oshinfo PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${FARSIDE_BIN_DIR}
+  BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "$ORIGIN/../lib/farside")
+target_link_options(oshinfo PRIVATE LINKER:--disable-new-dtags)
+install(TARGETS oshinfo RUNTIME DESTINATION bin)
