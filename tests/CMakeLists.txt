@@ -1,5 +1,5 @@
 find_package(GTest REQUIRED)
 
-foreach(folder support base memheap transport runtime shmem oshrun layers tools legacy)
+foreach(folder support unruly base memheap transport runtime shmem oshrun layers tools legacy network)
   add_subdirectory(${folder})
 endforeach()

@@ -1,15 +1,19 @@
-add_executable(shmem_suite
-  collectives_test.cpp
+# The main function and the helpers of every test program that runs as a job.
+add_library(suite_harness OBJECT
   generic_routines.c
-  heap_test.cpp
   named_routines.c
   overloaded_routines.cpp
+  suite.cpp)
+target_link_libraries(suite_harness PUBLIC farside farside_test_support)
+target_compile_options(suite_harness PRIVATE -O0)
+
+add_executable(shmem_suite
+  collectives_test.cpp
+  heap_test.cpp
   rma_test.cpp
-  suite.cpp
   sync_test.cpp
   teams_test.cpp)
-target_link_libraries(shmem_suite PRIVATE farside farside_test_support)
-target_compile_options(shmem_suite PRIVATE -O0)
+target_link_libraries(shmem_suite PRIVATE suite_harness)
 
 # farside_suite(NAME PES [OSHRUN_OPTION...])
 function(farside_suite name pes)

@@ -1,1 +1,1 @@
-farside_test(transport_test transport_test.cpp LINK farside_transport_archive)
+farside_test(transport_test transport_test.cpp wire_test.cpp LINK farside_transport_archive)

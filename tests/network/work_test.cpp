@@ -1,0 +1,338 @@
+// Runs as a job, like the multi-PE suite. PE 0 counts the work that its operations on PE 1 take.
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <atomic>
+#include <cstdlib>
+#include <cstring>
+#include <map>
+#include <thread>
+
+#include "base/counters.hpp"
+#include "tests/shmem/suite.hpp"
+
+namespace farside::test {
+namespace {
+
+std::atomic<long> allocations{0};
+
+class Tally {
+ public:
+  Tally() {
+    for (const CounterInfo& info : kCounters)
+      before_[info.name] = farside_private_counter(info.name.data());
+  }
+  long operator[](const char* name) const {
+    return static_cast<long>(farside_private_counter(name) - before_.at(name));
+  }
+
+ private:
+  std::map<std::string_view, std::uint64_t> before_;
+};
+
+void spin_until(const volatile long& flag, long value) {
+  while (flag != value) sched_yield();
+}
+
+/// Runs `work` on PE 0 while the others stay outside the library, so that they send it nothing.
+template <class Work>
+void alone_on_first_pe(Work work) {
+  static long ready;
+  static long done;
+  static long round;
+  ++round;
+  shmem_barrier_all();
+  if (my_pe() != 0) {
+    shmem_long_atomic_inc(&ready, 0);
+    shmem_quiet();
+    return spin_until(done, round);
+  }
+  shmem_long_wait_until(&ready, SHMEM_CMP_EQ, round * last_pe());
+  work();
+  for (int pe = 1; pe < n_pes(); ++pe) shmem_long_p(&done, round, pe);
+}
+
+// ---- Direct requests ----------------------------------------------------------------------------
+
+TEST(Rdma, ASmallPutIsOneWorkRequest) {
+  const Buffer buffer(8);
+  alone_on_first_pe([&] {
+    shmem_long_p(buffer.as<long>(), 1, 1);
+    shmem_quiet();
+    const Tally tally;
+    shmem_long_p(buffer.as<long>(), 2, 1);
+    EXPECT_EQ(tally["work_requests"], 1);
+    EXPECT_EQ(tally["round_trips"] + tally["registrations"] + tally["packed_operations"], 0);
+  });
+}
+
+// The unruly component allocates for each request, so this is for real ones.
+TEST(Adapter, SmallOperationsAllocateNothing) {
+  const Buffer buffer(8);
+  alone_on_first_pe([&] {
+    shmem_long_g(buffer.as<long>(), 1);
+    const long before = allocations;
+    shmem_long_p(buffer.as<long>(), 2, 1);
+    const long sum =
+        shmem_long_g(buffer.as<long>(), 1) + shmem_long_atomic_fetch_inc(buffer.as<long>(), 1);
+    EXPECT_EQ(allocations, before);
+    EXPECT_EQ(sum, 4);
+  });
+}
+
+TEST(Rdma, AGetAndAFetchAddAreOneRoundTripEach) {
+  const Buffer buffer(8);
+  alone_on_first_pe([&] {
+    shmem_long_g(buffer.as<long>(), 1);
+    const Tally tally;
+    EXPECT_EQ(shmem_long_atomic_fetch_add(buffer.as<long>(), 5, 1), 0);
+    EXPECT_EQ(shmem_long_g(buffer.as<long>(), 1), 5);
+    EXPECT_EQ(tally["work_requests"], 2);
+    EXPECT_EQ(tally["round_trips"], 2);
+  });
+}
+
+TEST(Rdma, BusyPeersUseTheEagerRing) {
+  for (int i = 0; i < 50; ++i) shmem_sync_all();
+  const Tally tally;
+  for (int i = 0; i < 100; ++i) shmem_sync_all();
+  EXPECT_GE(tally["eager_rdma_messages"], 100);
+  EXPECT_EQ(tally["sent_messages"], 0);
+}
+
+TEST(Rdma, APrivateContextHasConnectionsOfItsOwnAndLeavesThemToTheNext) {
+  const Buffer buffer(8);
+  alone_on_first_pe([&] {
+    const Tally tally;
+    for (int i = 0; i < 3; ++i) {
+      shmem_ctx_t ctx = SHMEM_CTX_INVALID;
+      ASSERT_EQ(shmem_ctx_create(SHMEM_CTX_PRIVATE, &ctx), 0);
+      EXPECT_EQ(shmem_ctx_long_atomic_fetch_inc(ctx, buffer.as<long>(), 1), i);
+      shmem_ctx_destroy(ctx);
+    }
+    EXPECT_EQ(tally["connections"], 1);
+  });
+}
+
+// It needs max_eager_rdma_peers=1 and 3 PEs.
+TEST(OneRing, PassesToThePeerThatHasBecomeBusiest) {
+  for (const int partner : {1, 2, 1}) {
+    const Team pair(0, partner, 2);
+    if (!pair.has_me()) continue;
+    // PE 0 decides when the ring has come, since both must stop together.
+    static int is_in_ring;
+    int rounds = 0;
+    for (is_in_ring = 0; is_in_ring == 0 && rounds < 20000; ++rounds) {
+      const Tally tally;
+      shmem_team_sync(pair.handle);
+      is_in_ring = my_pe() != 0 && rounds > 100 && tally["eager_rdma_messages"] > 0;
+      shmem_int_max_reduce(pair.handle, &is_in_ring, &is_in_ring, 1);
+    }
+    EXPECT_EQ(is_in_ring, 1) << "PE " << partner;
+  }
+}
+
+// ---- Progress and packing -----------------------------------------------------------------------
+
+TEST(Progress, EveryKindOfOperationIsServedWhileTheTargetComputes) {
+  const Buffer buffer(64);
+  alone_on_first_pe([&] {
+    const int source[] = {1, 2, 3, 4};
+    int fetched[4] = {};
+    shmem_int_iput(buffer.as<int>(), source, 2, 1, 4, 1);
+    shmem_quiet();
+    EXPECT_EQ(shmem_int_atomic_fetch_add(buffer.as<int>(), 10, 1), 1);
+    shmem_int_iget(fetched, buffer.as<int>(), 1, 2, 4, 1);
+    EXPECT_EQ(std::vector(fetched, fetched + 4), (std::vector{11, 2, 3, 4}));
+  });
+}
+
+TEST(Packing, ABatchLeavesThoughItsSenderMakesNoFurtherCall) {
+  const Buffer buffer(8 * 101);
+  long* words = buffer.as<long>();
+  if (my_pe() == 0) {
+    shmem_ctx_session_start(SHMEM_CTX_DEFAULT, SHMEM_CTX_SESSION_BATCH, nullptr, 0);
+    const Tally tally;
+    for (long i = 0; i < 100; ++i) shmem_long_p(words + i, i + 1, 1);
+    EXPECT_EQ(tally["packed_operations"], 100);
+    spin_until(words[100], 1);
+    shmem_ctx_session_stop(SHMEM_CTX_DEFAULT);
+  } else if (my_pe() == 1) {
+    for (long i = 0; i < 100; ++i) spin_until(words[i], i + 1);
+    shmem_long_p(words + 100, 1, 0);
+  }
+}
+
+TEST(Packing, AFenceKeepsALargePutBehindPackedOnes) {
+  constexpr std::size_t kBytes = 64 * kKiB;
+  const Buffer buffer(kBytes);
+  for (std::uint64_t round = 0; round < 20; ++round) {
+    if (my_pe() == 0) {
+      shmem_ctx_session_start(SHMEM_CTX_DEFAULT, SHMEM_CTX_SESSION_BATCH, nullptr, 0);
+      shmem_long_p(buffer.as<long>(), -1, 1);
+      shmem_int_atomic_set(buffer.as<int>() + 2, -1, 1);
+      shmem_fence();
+      shmem_putmem(buffer.at(), noise(0, round), kBytes, 1);
+      shmem_fence();
+      shmem_char_p(buffer.as<char>() + kBytes - 1, 'x', 1);
+      shmem_ctx_session_stop(SHMEM_CTX_DEFAULT);
+    }
+    shmem_barrier_all();
+    if (my_pe() == 1) {
+      ASSERT_TRUE(same_bytes(buffer.at(), noise(0, round), kBytes - 1));
+      ASSERT_EQ(*buffer.at(kBytes - 1), 'x');
+    }
+    shmem_barrier_all();
+  }
+}
+
+TEST(Packing, AStridedTransferIsAFewPackets) {
+  const Buffer buffer(16 * 1024);
+  alone_on_first_pe([&] {
+    std::vector<long> fetched(1024);
+    const Tally tally;
+    shmem_iput64(buffer.at(), noise(0), 2, 1, 1024, 1);
+    shmem_quiet();
+    shmem_iget64(fetched.data(), buffer.at(), 1, 2, 1024, 1);
+    EXPECT_LE(tally["work_requests"], 8);
+    EXPECT_TRUE(same_bytes(fetched.data(), noise(0), 8 * 1024));
+  });
+}
+
+TEST(Tcp, TheFirstUpdateGoesAtOnceAndThoseThatFollowTravelTogether) {
+  constexpr long kUpdates = 100'000;
+  const Buffer buffer(8);
+  alone_on_first_pe([&] {
+    shmem_long_g(buffer.as<long>(), 1);
+    const Tally tally;
+    shmem_long_atomic_inc(buffer.as<long>(), 1);
+    EXPECT_EQ(tally["work_requests"], 1);
+    for (long i = 1; i < kUpdates; ++i) shmem_long_atomic_inc(buffer.as<long>(), 1);
+    EXPECT_EQ(shmem_long_atomic_fetch(buffer.as<long>(), 1), kUpdates);
+    EXPECT_LT(tally["work_requests"], kUpdates / 10);
+  });
+}
+
+// ---- The registration cache ---------------------------------------------------------------------
+
+constexpr std::size_t kLarge = 512 * kKiB;
+
+Byte* map_private(void* place = nullptr) {
+  return static_cast<Byte*>(mmap(place, kLarge, PROT_READ | PROT_WRITE,
+                                 MAP_PRIVATE | MAP_ANONYMOUS | (place ? MAP_FIXED : 0), -1, 0));
+}
+
+/// Sends what `local` holds to PE 1, and fetches it back by another way.
+testing::AssertionResult arrives(const Buffer& buffer, const Byte* local) {
+  shmem_putmem(buffer.at(), local, kLarge, 1);
+  shmem_quiet();
+  shmem_getmem(buffer.at(), buffer.at(), kLarge, 1);
+  return same_bytes(buffer.at(), local, kLarge);
+}
+
+Byte* filled(Byte* local, std::uint64_t round) {
+  return static_cast<Byte*>(std::memcpy(local, noise(0, round), kLarge));
+}
+
+TEST(Cache, ARepeatedPutRegistersOnce) {
+  const Buffer buffer(kLarge);
+  alone_on_first_pe([&] {
+    Byte* local = map_private();
+    const Tally tally;
+    for (std::uint64_t round = 0; round < 4; ++round)
+      EXPECT_TRUE(arrives(buffer, filled(local, round)));
+    EXPECT_EQ(tally["rcache_misses"], 1);
+    EXPECT_GE(tally["rcache_hits"], 3);
+    EXPECT_EQ(tally["rcache_regions"], 1);
+  });
+}
+
+TEST(Cache, NewPagesAtAnOldAddressAreNeverStale) {
+  const Buffer buffer(kLarge);
+  alone_on_first_pe([&] {
+    Byte* local = map_private();
+    EXPECT_TRUE(arrives(buffer, local)) << "untouched";
+    EXPECT_TRUE(arrives(buffer, filled(local, 1))) << "first touched";
+    const Tally tally;
+    munmap(local, kLarge);
+    EXPECT_TRUE(arrives(buffer, filled(map_private(local), 2))) << "mapped again";
+    madvise(local + kLarge / 2, kLarge / 4, MADV_DONTNEED);
+    EXPECT_TRUE(arrives(buffer, filled(local, 3))) << "partly discarded";
+    EXPECT_EQ(tally["rcache_invalidations"], 2);
+
+    for (std::uint64_t round = 4; round < 8; ++round) {
+      const Bytes from_malloc(noise(0, round), noise(0, round) + kLarge);
+      EXPECT_TRUE(arrives(buffer, from_malloc.data())) << "allocated again";
+    }
+  });
+}
+
+TEST(Cache, MemoryThatCannotBeWatchedOrRegisteredStillArrives) {
+  const Buffer buffer(kLarge);
+  alone_on_first_pe([&] {
+    const int file = memfd_create("test", 0);
+    auto* shared =
+        static_cast<Byte*>(mmap(nullptr, kLarge, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0));
+    for (std::uint64_t round = 0; round < 2; ++round) {
+      ASSERT_EQ(ftruncate(file, 0) + ftruncate(file, kLarge), 0);
+      EXPECT_TRUE(arrives(buffer, filled(shared, round))) << "truncated";
+    }
+    Byte* read_only = filled(map_private(), 2);
+    mprotect(read_only, kLarge, PROT_READ);
+    EXPECT_TRUE(arrives(buffer, read_only)) << "read-only";
+  });
+}
+
+TEST(Cache, ForkLeavesBothSidesTheirRegisteredMemory) {
+  const Buffer buffer(kLarge);
+  alone_on_first_pe([&] {
+    Byte* local = filled(map_private(), 1);
+    EXPECT_TRUE(arrives(buffer, local));
+    const pid_t child = fork();
+    if (child == 0) std::exit(std::memcmp(local, noise(0, 1), kLarge) == 0 ? 0 : 1);
+    EXPECT_TRUE(arrives(buffer, filled(local, 2)));
+    int status = -1;
+    waitpid(child, &status, 0);
+    EXPECT_EQ(status, 0);
+    EXPECT_EQ(std::system("exit 3"), 3 << 8);
+  });
+}
+
+// It needs mpool_rdma_rcache_size_limit=128k.
+TEST(SmallCache, ALargerTransferGoesInPieces) {
+  const Buffer buffer(kLarge);
+  alone_on_first_pe([&] {
+    const Tally tally;
+    Byte* local = filled(map_private(), 1);
+    for (int i = 0; i < 2; ++i) EXPECT_TRUE(arrives(buffer, local));
+    shmem_getmem(filled(local, 2), buffer.at(), kLarge, 1);
+    EXPECT_TRUE(same_bytes(local, noise(0, 1), kLarge));
+    EXPECT_GT(tally["rcache_misses"], 1);
+    EXPECT_LE(farside_private_counter("rcache_bytes"), 128 * kKiB);
+  });
+}
+
+// It needs leave_pinned=0.
+TEST(NoCache, EachTransferRegistersAndLetsGo) {
+  const Buffer buffer(kLarge);
+  alone_on_first_pe([&] {
+    const Tally tally;
+    Byte* local = filled(map_private(), 1);
+    for (int i = 0; i < 2; ++i) EXPECT_TRUE(arrives(buffer, local));
+    EXPECT_GE(tally["registrations"], 2);
+    EXPECT_EQ(tally["rcache_hits"], 0);
+    EXPECT_EQ(farside_private_counter("rcache_regions"), 0U);
+  });
+}
+
+}  // namespace
+}  // namespace farside::test
+
+// These count for the library too, which allocates in no other way.
+void* operator new(std::size_t bytes) {
+  if (gettid() == getpid()) ++farside::test::allocations;
+  return std::malloc(bytes);
+}
+void operator delete(void* block) noexcept { std::free(block); }
+void operator delete(void* block, std::size_t /*bytes*/) noexcept { std::free(block); }

@@ -1,0 +1,1 @@
+farside_module(unruly ${CMAKE_CURRENT_BINARY_DIR} unruly.cpp)
