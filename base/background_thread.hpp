@@ -7,17 +7,29 @@
 #include <thread>
 #include <utility>
 
+#include "base/pinned.hpp"
+
 namespace farside {
 
-/// The thread takes none of the program's signals. `name` shows in a debugger.
+/// A thread that this one starts meanwhile takes none of the program's signals.
+class BlockedSignals : Pinned {
+ public:
+  BlockedSignals() {
+    sigset_t all;
+    ::sigfillset(&all);
+    ::pthread_sigmask(SIG_SETMASK, &all, &before_);
+  }
+  ~BlockedSignals() { ::pthread_sigmask(SIG_SETMASK, &before_, nullptr); }
+
+ private:
+  sigset_t before_{};
+};
+
+/// `name` shows in a debugger.
 template <class Work>
 std::thread start_background_thread(const char* name, Work work) {
-  sigset_t all;
-  sigset_t before;
-  ::sigfillset(&all);
-  ::pthread_sigmask(SIG_SETMASK, &all, &before);
+  const BlockedSignals blocked;
   std::thread thread(std::move(work));
-  ::pthread_sigmask(SIG_SETMASK, &before, nullptr);
   ::pthread_setname_np(thread.native_handle(), name);
   return thread;
 }

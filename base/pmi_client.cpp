@@ -12,6 +12,7 @@
 #include <climits>
 #include <cstdlib>
 #include <mutex>
+#include <optional>
 #include <thread>
 
 #include "base/descriptor.hpp"
@@ -21,6 +22,8 @@
 
 namespace farside::pmi {
 namespace {
+
+using namespace std::chrono_literals;
 
 constexpr const char* kOrigin = "launcher";
 
@@ -44,7 +47,7 @@ void let_pipe_drain(int descriptor) {
   if (::fstat(descriptor, &file) != 0 || !S_ISFIFO(file.st_mode)) return;
   for (int tries = 0, unread = 0; tries < 100; ++tries) {
     if (::ioctl(descriptor, FIONREAD, &unread) != 0 || unread == 0) return;
-    std::this_thread::sleep_for(std::chrono::milliseconds(1));
+    std::this_thread::sleep_for(1ms);
   }
 }
 
@@ -55,9 +58,7 @@ class Client final : public ProcessManager {
         rank_(number_from_environment("PMI_RANK", 0)),
         size_(number_from_environment("PMI_SIZE", rank_ + 1)) {
     identify_pe(rank_);
-    // A program that this PE starts is no part of the job.
     ::fcntl(socket_.get(), F_SETFD, FD_CLOEXEC);
-    ::unsetenv("PMI_FD");
     ask("init", {{"pmi_version", "1"}, {"pmi_subversion", "1"}});
     table_ = field(ask("get_my_kvsname", {}), "kvsname").value_or("");
   }
@@ -91,11 +92,20 @@ class Client final : public ProcessManager {
     return value;
   }
 
+  /// It waits without the lock, since a PE that has not come yet may depend on a look-up here.
   void fence(const std::function<void()>& meanwhile) override {
     std::unique_lock lock(mutex_);
     tell_or_fail("barrier_in", {});
-    for (pollfd reply{socket_.get(), POLLIN, 0}; ::poll(&reply, 1, 1) <= 0;) meanwhile();
-    read_reply("barrier_in");
+    is_in_barrier_ = true;
+    while (is_in_barrier_) {
+      if (!unread_.empty() || is_readable(0ms)) {
+        read_line("barrier_in");
+        continue;
+      }
+      lock.unlock();
+      if (!is_readable(1ms)) meanwhile();
+      lock.lock();
+    }
   }
 
   void finalize() override { ask("finalize", {}); }
@@ -129,32 +139,43 @@ class Client final : public ProcessManager {
   std::string ask(const char* command, std::initializer_list<Field> fields) {
     const std::lock_guard lock(mutex_);
     tell_or_fail(command, fields);
-    return read_reply(command);
+    for (;;) {
+      if (auto reply = read_line(command)) return *reply;
+    }
   }
 
-  /// The launcher speaks only when asked, so nothing follows a reply's newline.
-  std::string read_reply(const char* command) {
-    std::string line;
+  bool is_readable(std::chrono::milliseconds patience) const {
+    pollfd source{socket_.get(), POLLIN, 0};
+    return ::poll(&source, 1, static_cast<int>(patience.count())) > 0;
+  }
+
+  /// Gives nothing for the end of a barrier, which may come before or after another reply.
+  std::optional<std::string> read_line(const char* command) {
     std::array<char, kMaxLineBytes> block;
-    while (!line.ends_with('\n')) {
+    while (unread_.find('\n') == std::string::npos) {
       const ssize_t count = TEMP_FAILURE_RETRY(::read(socket_.get(), block.data(), block.size()));
-      if (count <= 0 || line.size() > kMaxLineBytes) {
+      if (count <= 0 || unread_.size() > kMaxLineBytes) {
         fatal(kOrigin, "it gave no reply to '%s'. It has probably ended the job.", command);
       }
-      line.append(block.data(), static_cast<std::size_t>(count));
+      unread_.append(block.data(), static_cast<std::size_t>(count));
     }
-    line.pop_back();
+    std::string line = unread_.substr(0, unread_.find('\n'));
+    unread_.erase(0, line.size() + 1);
     if (field(line, "rc").value_or("0") != "0") {
       fatal(kOrigin, "it refused '%s' with '%s'.", command, line.c_str());
     }
-    return line;
+    if (field(line, "cmd") != "barrier_out") return line;
+    is_in_barrier_ = false;
+    return std::nullopt;
   }
 
   Descriptor socket_;
   int rank_;
   int size_;
   std::string table_;
-  std::mutex mutex_;
+  std::mutex mutex_;  ///< For reading, and for the rest.
+  std::string unread_;
+  bool is_in_barrier_ = false;
 };
 
 }  // namespace

@@ -1,4 +1,4 @@
-// The PMI-1 client, for oshrun and MPICH's Hydra.
+// The PMI-1 client, for oshrun, MPICH's Hydra and srun --mpi=pmi2.
 #pragma once
 
 #include <memory>

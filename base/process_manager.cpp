@@ -1,10 +1,12 @@
 #include "base/process_manager.hpp"
 
 #include <algorithm>
-#include <cstdlib>
 #include <map>
 
+#include "base/diagnostics.hpp"
+#include "base/launcher_signs.hpp"
 #include "base/pmi_client.hpp"
+#include "base/pmix/component.hpp"
 #include "base/text.hpp"
 
 namespace farside {
@@ -23,6 +25,16 @@ class NoLauncher final : public ProcessManager {
  private:
   std::map<std::string, std::string> table_;
 };
+
+std::unique_ptr<ProcessManager> connect_by_pmix() try {
+  return find_component<pmix::Component>("pmix").connect(
+      [](const std::string& message) { fatal("PMIx", "%s", message.c_str()); });
+} catch (const Unusable& unusable) {
+  fatal("launcher",
+        "it speaks PMIx, which cannot be used: %s\n"
+        "Or start the job with oshrun --launcher local, with Hydra, or with srun --mpi=pmi2.",
+        unusable.what());
+}
 
 }  // namespace
 
@@ -44,11 +56,17 @@ unsigned ProcessManager::common_bits(const std::string& key, unsigned bits) {
   }
 }
 
-bool ProcessManager::is_present() { return std::getenv("PMI_FD") != nullptr; }
+bool ProcessManager::is_present() { return offered_protocol() != LaunchProtocol::none; }
 
 std::unique_ptr<ProcessManager> ProcessManager::connect() {
-  if (is_present()) return pmi::connect_client();
-  return std::make_unique<NoLauncher>();
+  const LaunchProtocol protocol = offered_protocol();
+  if (protocol == LaunchProtocol::none) {
+    refuse_foreign_launcher();
+    return std::make_unique<NoLauncher>();
+  }
+  auto manager = protocol == LaunchProtocol::pmi ? pmi::connect_client() : connect_by_pmix();
+  keep_children_out_of_job();
+  return manager;
 }
 
 }  // namespace farside

@@ -24,6 +24,7 @@ class ProcessManager : Pinned {
 
   /// Other PEs can look `key` up after the next fence. It is published once; `value` is any bytes.
   virtual void publish(const std::string& key, const std::string& value) = 0;
+  /// Any thread may call it, also while another is in a fence.
   virtual std::string look_up(int pe, const std::string& key) = 0;
 
   /// Returns when all PEs have called it. Until then it calls `meanwhile` every millisecond.

@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cctype>
+#include <cerrno>
 #include <charconv>
 #include <cmath>
 #include <cstdio>
@@ -111,16 +112,22 @@ std::optional<std::string> from_hex(std::string_view digits) {
   return bytes;
 }
 
-std::optional<std::string> read_file(const std::string& path) {
+std::optional<std::string> read_file(const std::string& path, std::size_t most) {
   const Descriptor file(::open(path.c_str(), O_RDONLY | O_CLOEXEC));
+  return file ? read_to_end(file.get(), most) : std::nullopt;
+}
+
+std::optional<std::string> read_to_end(int descriptor, std::size_t most) {
   std::string text;
   std::array<char, 4096> block;
-  for (;;) {
-    const ssize_t count = ::read(file.get(), block.data(), block.size());
+  while (text.size() <= most) {
+    const ssize_t count = ::read(descriptor, block.data(), block.size());
     if (count < 0) return std::nullopt;
     if (count == 0) return text;
     text.append(block.data(), static_cast<std::size_t>(count));
   }
+  errno = EFBIG;
+  return std::nullopt;
 }
 
 }  // namespace farside

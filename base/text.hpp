@@ -33,7 +33,8 @@ std::string describe_size(std::size_t bytes);
 std::string to_hex(std::string_view bytes);
 std::optional<std::string> from_hex(std::string_view digits);
 
-/// The whole file, or nothing if it cannot be read.
-std::optional<std::string> read_file(const std::string& path);
+// These give nothing, and set errno, if the file cannot be read or has more than `most` bytes.
+std::optional<std::string> read_file(const std::string& path, std::size_t most = SIZE_MAX);
+std::optional<std::string> read_to_end(int descriptor, std::size_t most = SIZE_MAX);
 
 }  // namespace farside

@@ -5,7 +5,7 @@
 # of a definition in a shared tool.
 
 set(layers farside_base farside_memheap farside_transport farside_runtime farside_shmem
-           farside_finder farside_networks)
+           farside_finder farside_components)
 
 add_library(farside SHARED)
 if(FARSIDE_WEAK_SYMBOLS)

@@ -15,8 +15,6 @@ farside_layer(transport
   shm/rendezvous.cpp
   USES memheap)
 
-include(${PROJECT_SOURCE_DIR}/cmake/Components.cmake)
-
 farside_component(verbs PACKAGES "libibverbs-dev and libhwloc-dev"
   HEADERS infiniband/verbs.h hwloc.h LIBRARIES ibverbs hwloc
   SOURCES verbs/adapter.cpp verbs/connector.cpp verbs/device.cpp verbs/queue.cpp)
@@ -26,9 +24,3 @@ farside_component(udapl PACKAGES libdapl-dev
 farside_component(ucx PACKAGES libucx-dev
   HEADERS ucp/api/ucp.h LIBRARIES ucp ucs
   SOURCES ucx/device.cpp ucx/queue.cpp ucx/worker.cpp)
-
-get_property(component_list GLOBAL PROPERTY farside_component_list)
-file(CONFIGURE OUTPUT component_list.def CONTENT "${component_list}")
-add_library(farside_finder OBJECT components.cpp)
-farside_core_flags(farside_finder)
-target_include_directories(farside_finder PRIVATE ${CMAKE_CURRENT_BINARY_DIR})

@@ -1,8 +1,5 @@
 // What a network component provides: reliable connections, and a few kinds of request on them.
 // Everything else is written once, in transport/net.
-//
-// A component calls the core only through its `Host`, so that loading one never loads a second
-// copy of the core. It has no static destructor, since the core finalizes from its own.
 #pragma once
 
 #include <array>
@@ -10,9 +7,9 @@
 #include <cstdint>
 #include <memory>
 #include <span>
-#include <stdexcept>
 #include <string>
 
+#include "base/components.hpp"
 #include "base/pinned.hpp"
 #include "base/settings.hpp"
 #include "memheap/registrar.hpp"
@@ -143,12 +140,17 @@ class Device : public Registrar, Pinned {
   virtual int descriptor() const = 0;
 };
 
-/// Says why a component cannot be used here, and on a second line what to do.
-using Unusable = std::runtime_error;
+using farside::Unusable;
 
-/// A module exports one of these, as farside_component_NAME.
+/// The best first.
+inline constexpr std::array<const char*, 3> kComponentNames{"verbs", "ucx", "udapl"};
+
 struct Component {
-  const char* version;
+  static constexpr const char* kKind = "network";
+  static constexpr const char* kAdviceForStaticProgram =
+      "a fully static program has no network transports, since they load libraries as they run.\n"
+      "Link with oshcc -static-farside, or with plain oshcc.";
+
   /// Throws `Unusable`.
   std::unique_ptr<Device> (*open)(Host& host);
   /// A line for each adapter.
@@ -157,8 +159,5 @@ struct Component {
 
 }  // namespace farside::net
 
-#define FARSIDE_COMPONENT(name, open, list_adapters)                                  \
-  extern "C" [[gnu::visibility(                                                       \
-      "default")]] constinit const farside::net::Component farside_component_##name { \
-    FARSIDE_VERSION, open, list_adapters                                              \
-  }
+#define FARSIDE_COMPONENT(name, open, list_adapters) \
+  FARSIDE_EXPORT_COMPONENT(name, farside::net::Component, open, list_adapters)

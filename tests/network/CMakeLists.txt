@@ -50,7 +50,7 @@ if(FARSIDE_SANITIZE)
 endif()
 
 add_executable(lab_test secret_test.cpp watcher_test.cpp)
-target_link_libraries(lab_test PRIVATE farside_finder farside_networks farside_memheap_archive
+target_link_libraries(lab_test PRIVATE farside_finder farside_components farside_memheap_archive
                                        farside_test_support GTest::gtest_main)
 set_target_properties(lab_test PROPERTIES BUILD_RPATH ${FARSIDE_LIB_DIR}/farside)
 farside_network_test(lab_parts ${lab}/run $<TARGET_FILE:lab_test> --gtest_brief=1)

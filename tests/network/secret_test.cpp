@@ -6,7 +6,7 @@
 #include <thread>
 #include <vector>
 
-#include "transport/components.hpp"
+#include "transport/device.hpp"
 
 namespace farside::net {
 namespace {
@@ -16,7 +16,7 @@ using namespace std::chrono_literals;
 class Party final : public Host {
  public:
   Party(const std::string& component, std::uint64_t secret)
-      : secret_{1, secret}, device(farside_find_component(component).open(*this)) {}
+      : secret_{1, secret}, device(find_component<Component>(component).open(*this)) {}
   ~Party() {
     for (MemoryKey key : keys_) device->deregister_memory(key);
   }

@@ -6,7 +6,7 @@ foreach(option CMAKE_BUILD_TYPE FARSIDE_VISIBILITY FARSIDE_WEAK_SYMBOLS FARSIDE_
 endforeach()
 
 add_executable(oshinfo main.cpp)
-target_link_libraries(oshinfo PRIVATE farside_finder farside_networks farside_base_archive CLI11::CLI11)
+target_link_libraries(oshinfo PRIVATE farside_finder farside_components farside_base_archive CLI11::CLI11)
 target_compile_definitions(oshinfo PRIVATE FARSIDE_BUILD="${build_facts}")
 # CLI11 is slow to optimise, and runs once.
 target_compile_options(oshinfo PRIVATE -O0)

@@ -5,9 +5,10 @@
 
 #include "base/counters.hpp"
 #include "base/diagnostics.hpp"
+#include "base/pmix/component.hpp"
 #include "base/settings.hpp"
 #include "base/text.hpp"
-#include "transport/components.hpp"
+#include "transport/device.hpp"
 
 namespace farside {
 namespace {
@@ -39,7 +40,7 @@ void print_indented(const std::string& text) {
 void print_transport(const char* name, Probe& probe) {
   std::string adapters;
   try {
-    const net::Component& component = farside_find_component(name);
+    const auto& component = find_component<net::Component>(name);
     adapters = component.list_adapters();
     const net::Traits traits = component.open(probe)->traits();
     std::printf("  %s: usable, on %s, %s atomics\n", name, traits.name.c_str(),
@@ -49,6 +50,18 @@ void print_transport(const char* name, Probe& probe) {
     print_indented(unusable.what());
   }
   print_indented(adapters);
+}
+
+void print_launchers() {
+  std::puts("\nLaunchers:\n  pmi: usable, for oshrun, Hydra and srun --mpi=pmi2");
+  try {
+    const std::string library = find_component<pmix::Component>("pmix").describe_library();
+    std::puts("  pmix: usable, for srun --mpi=pmix, prterun and Open MPI's mpirun");
+    print_indented(library);
+  } catch (const Unusable& unusable) {
+    std::puts("  pmix: not usable");
+    print_indented(unusable.what());
+  }
 }
 
 void print_counters() {
@@ -64,7 +77,7 @@ void print_counters() {
 
 int main(int argc, char** argv) try {
   using namespace farside;
-  CLI::App parser("Shows this build of Farside, and the transports that it can use here.",
+  CLI::App parser("Shows this build of Farside, and the transports and launchers that it can use.",
                   "oshinfo");
   bool shows_all = false;
   parser.add_flag("-a,--all", shows_all, "Also show every setting and counter, with its help");
@@ -77,6 +90,7 @@ int main(int argc, char** argv) try {
   std::puts("\nTransports:\n  shm: usable");
   Probe probe;
   for (const char* name : net::kComponentNames) print_transport(name, probe);
+  print_launchers();
   if (shows_all) {
     std::printf("\nSettings:\n%s", describe_settings().c_str());
     print_counters();

@@ -4,7 +4,6 @@
 
 #include "base/diagnostics.hpp"
 #include "base/text.hpp"
-#include "transport/components.hpp"
 
 namespace farside::net {
 namespace {
@@ -14,15 +13,6 @@ enum Ability : unsigned { kOpens = 1, kHasAtomics = 2 };
 unsigned abilities_of(const Device* device) {
   if (!device) return 0;
   return device->traits().has_atomics ? kOpens | kHasAtomics : kOpens;
-}
-
-std::unique_ptr<Device> open(const std::string& name, Host& host) {
-  if (!farside_find_component) {
-    throw Unusable(
-        "a fully static program has no network transports, since they load libraries as they run.\n"
-        "Link with oshcc -static-farside, or with plain oshcc.");
-  }
-  return farside_find_component(name).open(host);
 }
 
 bool chooses_device_atomics(const char* routine, const std::string& name, AtomicsChoice choice,
@@ -49,7 +39,7 @@ DeviceChoice choose_device(const char* routine, Host& host, ProcessManager& mana
     std::unique_ptr<Device> device;
     std::string refusal = "another PE cannot use it.";
     try {
-      device = open(name, host);
+      device = find_component<Component>(name).open(host);
     } catch (const Unusable& unusable) {
       refusal = unusable.what();
       if (!automatic)

@@ -1,4 +1,4 @@
-#include "transport/components.hpp"
+#include "base/components.hpp"
 
 #include <dlfcn.h>
 #include <unistd.h>
@@ -9,13 +9,13 @@
 #include "base/text.hpp"
 
 // The build lists there the components that are not modules.
-#define BUILT_IN(name) extern "C" const farside::net::Component farside_component_##name;
+#define BUILT_IN(name) extern "C" const farside::ComponentLabel farside_component_##name;
 #define LEFT_OUT(name, package)
 #include "component_list.def"
 #undef BUILT_IN
 #undef LEFT_OUT
 
-namespace farside::net {
+namespace farside {
 namespace {
 
 /// Modules lie in a folder beside the shared library. A program that has linked the archive finds
@@ -29,7 +29,7 @@ std::string path_of_module(const std::string& name) {
 }
 
 /// A module is never unloaded: its libraries leave threads and exit handlers behind.
-const Component& load(const std::string& path) {
+const ComponentLabel& load(const std::string& path) {
   void* module = ::dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
   if (!module) {
     throw Unusable(format("its module does not load (%s).\nInstall what is missing on every node.",
@@ -37,7 +37,7 @@ const Component& load(const std::string& path) {
   }
   const std::string stem = std::filesystem::path(path).stem();
   const std::string symbol = "farside_component_" + stem.substr(stem.rfind('-') + 1);
-  const auto* component = static_cast<const Component*>(::dlsym(module, symbol.c_str()));
+  const auto* component = static_cast<const ComponentLabel*>(::dlsym(module, symbol.c_str()));
   if (!component || std::strcmp(component->version, FARSIDE_VERSION) != 0) {
     throw Unusable(format("%s is not a module of Farside %s.\nUse the one that was built with it.",
                           path.c_str(), FARSIDE_VERSION));
@@ -45,11 +45,7 @@ const Component& load(const std::string& path) {
   return *component;
 }
 
-}  // namespace
-}  // namespace farside::net
-
-const farside::net::Component& farside_find_component(const std::string& name) {
-  using namespace farside::net;
+const ComponentLabel& find(const std::string& name) {
 #define BUILT_IN(known) \
   if (name == #known) return farside_component_##known;
 #define LEFT_OUT(known, package)                                      \
@@ -59,4 +55,16 @@ const farside::net::Component& farside_find_component(const std::string& name) {
   }
 #include "component_list.def"
   return load(name.starts_with('/') ? name : path_of_module(name));
+}
+
+}  // namespace
+}  // namespace farside
+
+const void* farside_find_component(const std::string& name, std::string_view kind) {
+  using namespace farside;
+  const ComponentLabel& label = find(name);
+  if (label.kind != kind) {
+    throw Unusable(format("it is a %s component.\nRun oshinfo to see the others.", label.kind));
+  }
+  return label.entries;
 }

@@ -1,0 +1,20 @@
+// What the environment says about the launcher that has started this process.
+#pragma once
+
+#include <cstdint>
+
+namespace farside {
+
+enum class LaunchProtocol : std::uint8_t { none, pmi, pmix };
+
+/// `none` also in a program that a PE has started.
+LaunchProtocol offered_protocol();
+
+/// Ends the process if it is one of several that a launcher has started with no protocol. Each
+/// would be a job of its own, and the run would seem to work.
+void refuse_foreign_launcher();
+
+/// From now on, a program that this process starts is no part of its job.
+void keep_children_out_of_job();
+
+}  // namespace farside

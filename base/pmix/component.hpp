@@ -1,0 +1,26 @@
+// What the PMIx component provides.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "base/components.hpp"
+#include "base/process_manager.hpp"
+
+namespace farside::pmix {
+
+/// Ends the job, and does not return. `message` gives the cause, and on a second line the cure.
+using Fail = void (*)(const std::string& message);
+
+struct Component {
+  static constexpr const char* kKind = "launcher";
+  static constexpr const char* kAdviceForStaticProgram =
+      "a fully static program has no PMIx client, since PMIx loads libraries as it runs.\n"
+      "Link with oshcc -static-farside, or with plain oshcc.";
+
+  /// Throws `Unusable`.
+  std::unique_ptr<ProcessManager> (*connect)(Fail fail);
+  std::string (*describe_library)();
+};
+
+}  // namespace farside::pmix
