@@ -41,6 +41,8 @@ Network::~Network() {
   is_closing_ = true;
   around_.manager.fence([] {});
   thread_.stop();
+  // A thread may have been looking up a late questioner's card, which leaves with that PE's node.
+  around_.manager.fence([] {});
   if (settings().mpool_rdma_print_stats) warn("counters", "%s", describe_counters().c_str());
 }
 
@@ -181,16 +183,21 @@ void Network::look_for_silent_peers() {
   for (const auto& channel : channels()) {
     std::unique_lock lane_lock(channel->lane().mutex);
     if (const auto pe = channel->find_silent_peer(lane_lock, watchdog_)) {
-      lose(*pe, format("it has not answered for %u s, the limit that peer_timeout sets",
-                       settings().peer_timeout));
+      give_up_on(*pe, format("it has not answered for %u s, the limit that peer_timeout sets",
+                             settings().peer_timeout));
     }
   }
 }
 
 void Network::lose(int pe, const std::string& cause) {
-  if (is_closing_) return;
-  // If the peer has died, its launcher knows how, and is about to end the job with that status.
-  std::this_thread::sleep_for(1s);
+  // If the peer has left, its launcher knows why, and is about to end the job with that status.
+  // Open MPI's mpirun takes 3 s to.
+  const auto deadline = Watchdog::Clock::now() + 5s;
+  while (!is_closing_ && Watchdog::Clock::now() < deadline) std::this_thread::sleep_for(10ms);
+  give_up_on(pe, cause);
+}
+
+void Network::give_up_on(int pe, const std::string& cause) {
   if (is_closing_) return;
   fatal(name_.c_str(),
         "PE %d cannot be reached: %s.\nIf it has died, its own messages say why. If not, check the "

@@ -72,6 +72,7 @@ class Network final : public Transport,
   std::span<const std::shared_ptr<NetworkChannel>> channels() const;
   bool poll_arrivals();
   void look_for_silent_peers();
+  void give_up_on(int pe, const std::string& cause);
 
   const Settings& settings() const override { return around_.settings; }
   int pe() const override { return pe_; }
