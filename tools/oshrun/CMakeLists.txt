@@ -3,20 +3,26 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(HWLOC REQUIRED IMPORTED_TARGET GLOBAL hwloc>=2.1)
 
 # The parts that the unit tests also take.
-add_library(oshrun_parts STATIC core_claims.cpp line_merger.cpp placement.cpp topology.cpp)
+add_library(oshrun_parts STATIC core_claims.cpp hosts.cpp line_merger.cpp placement.cpp topology.cpp)
 target_link_libraries(oshrun_parts PUBLIC farside_base_archive PkgConfig::HWLOC)
 
 add_executable(oshrun
   descendants.cpp
+  engines.cpp
+  environment.cpp
   forwarder.cpp
   front.cpp
+  hand_over.cpp
   job.cpp
   main.cpp
   options.cpp
   pmi_server.cpp
+  program.cpp
   spawner.cpp)
 target_link_libraries(oshrun PRIVATE oshrun_parts CLI11::CLI11)
 set_target_properties(oshrun PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${FARSIDE_BIN_DIR})
+set_source_files_properties(engines.cpp PROPERTIES
+  COMPILE_DEFINITIONS FARSIDE_HAS_PMIX=$<TARGET_EXISTS:farside-pmix>)
 # CLI11 is slow to optimise, and runs once.
 set_source_files_properties(options.cpp PROPERTIES COMPILE_OPTIONS -O0)
 

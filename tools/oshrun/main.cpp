@@ -1,28 +1,21 @@
-// oshrun: starts the PEs of a job on this machine, and sees them to their end.
+// oshrun: starts the PEs of a job on this machine, and sees them to their end. It hands a job on
+// several hosts to another launcher.
 
 #include <algorithm>
 #include <cstdio>
-#include <cstdlib>
 
 #include "base/machine.hpp"
-#include "base/text.hpp"
 #include "tools/oshrun/core_claims.hpp"
+#include "tools/oshrun/environment.hpp"
+#include "tools/oshrun/hand_over.hpp"
 #include "tools/oshrun/job.hpp"
 #include "tools/oshrun/options.hpp"
 
 namespace farside::oshrun {
 namespace {
 
-/// OMP_NUM_THREADS has a count for each level of nesting. The outermost sets the team's size.
-int threads_of_a_pe() {
-  const char* text = std::getenv("OMP_NUM_THREADS");
-  const auto levels = split(text ? text : "", ',');
-  const std::int64_t count = levels.empty() ? 1 : parse_integer(levels.front()).value_or(1);
-  return static_cast<int>(std::clamp<std::int64_t>(count, 1, 1 << 20));
-}
-
-int launch(const Options& options) {
-  prepare_environment(options);
+int run_here(const Options& options) {
+  if (options.pes > kMaxPes) refuse_pe_count(std::to_string(*options.pes));
   Spawner spawner(options.command);
   Front front;
 
@@ -45,12 +38,29 @@ int launch(const Options& options) {
   return job.finish();
 }
 
+/// Nothing if any engine will do.
+std::optional<Launcher> choose_launcher(const Options& options, const std::vector<Host>& hosts) {
+  if (options.launcher) return options.launcher;
+  const bool is_here = std::all_of(hosts.begin(), hosts.end(), is_this_machine);
+  if (is_in_slurm_allocation() && (hosts.empty() || !is_here)) return Launcher::kSrun;
+  return is_here ? std::optional(Launcher::kLocal) : std::nullopt;
+}
+
+int launch(const Options& options) {
+  prepare_environment(options);
+  const std::vector<Host> hosts = options.hosts.deal(options.pes.value_or(0));
+  const std::optional<Launcher> launcher = choose_launcher(options, hosts);
+  if (launcher == Launcher::kLocal) return run_here(options);
+  hand_over(find_engine(launcher), hosts, options);
+}
+
 }  // namespace
 }  // namespace farside::oshrun
 
 int main(int argc, char** argv) {
   using namespace farside::oshrun;
   try {
+    if (argc > 1 && argv[1] == kAsPeOption) become_pe({argv + 2, argv + argc});
     const auto options = parse_options({argv + 1, argv + argc});
     return options ? launch(*options) : 0;
   } catch (const Refusal& refusal) {

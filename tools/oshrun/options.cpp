@@ -8,16 +8,9 @@
 
 #include "base/settings.hpp"
 #include "base/text.hpp"
-#include "tools/oshrun/system.hpp"
 
 namespace farside::oshrun {
 namespace {
-
-using Words = std::vector<std::string>;
-
-[[noreturn]] void refuse(const std::string& mistake, const std::string& cure) {
-  throw Refusal(2, mistake + ".\n  " + cure + '.');
-}
 
 /// Cuts the program and its arguments off `words`, so that CLI11 never sees them. Long options
 /// with one dash, such as -np, get their second one, which CLI11 insists on.
@@ -43,9 +36,7 @@ Words take_command(const CLI::App& app, Words& words) {
 
 int read_pe_count(const std::string& text) {
   const auto count = parse_integer(text);
-  if (!count || *count < 1 || *count > kMaxPes) {
-    refuse("cannot start '" + text + "' PEs", format("Give -n a number from 1 to %d", kMaxPes));
-  }
+  if (!count || *count < 1 || *count > kMaxClusterPes) refuse_pe_count(text);
   return static_cast<int>(*count);
 }
 
@@ -99,18 +90,27 @@ class Help : public CLI::Formatter {
 
 }  // namespace
 
+void refuse_pe_count(const std::string& text) {
+  refuse("cannot start '" + text + "' PEs",
+         format("Give -n a number from 1 to %d, or more only with several hosts", kMaxPes));
+}
+
 std::optional<Options> parse_options(Words words) {
   Options options;
-  CLI::App app("Starts the PEs of an OpenSHMEM job on this machine.", "oshrun");
+  CLI::App app("Starts the PEs of an OpenSHMEM job.", "oshrun");
   app.formatter(std::make_shared<Help>());
   // Values stay the text that was typed, in the order it was typed.
   const auto with_value = [&](const char* names, const char* value, const std::string& help) {
     return app.add_option(names)->description(help)->type_name(value)->take_all();
   };
-  const auto* pes = with_value("-n,--np", "N",
-                               format("Start N PEs, up to %d; also -np (default: one for each "
-                                      "usable core)",
-                                      kMaxPes));
+  const auto* pes = with_value(
+      "-n,--np", "N", "Start N PEs; also -np (default: one for each slot, or each usable core)");
+  const auto* hosts = with_value("-H,--host,--hosts", "HOST[:SLOTS],...", "Run on these hosts");
+  const auto* host_files =
+      with_value("-f,--hostfile,--machinefile", "FILE", "Run on the hosts that FILE lists");
+  const auto* launchers =
+      with_value("--launcher", "NAME",
+                 "srun, prterun, openmpi, hydra or local (default: the best that is installed)");
   const auto* variables =
       with_value("-x", "NAME[=VALUE]", "Put a variable in every PE's environment");
   const auto* settings =
@@ -135,6 +135,10 @@ std::optional<Options> parse_options(Words words) {
   }
 
   for (const std::string& text : pes->results()) options.pes = read_pe_count(text);
+  for (const std::string& text : hosts->results()) options.hosts.add(text, "--host");
+  for (const std::string& path : host_files->results()) options.hosts.add_file(path);
+  if (!options.pes && !options.hosts.empty()) options.pes = options.hosts.slots();
+  for (const std::string& text : launchers->results()) options.launcher = launcher_named(text);
   for (const std::string& text : bindings->results()) options.bind_to = read_binding(text);
   for (const std::string& text : variables->results()) add_variable(options, text);
   const Words& pairs = settings->results();

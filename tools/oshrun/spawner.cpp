@@ -4,17 +4,13 @@
 #include <sys/prctl.h>
 
 #include <cstdlib>
-#include <cstring>
-#include <string_view>
 #include <utility>
 
 #include "base/text.hpp"
+#include "tools/oshrun/program.hpp"
 
 namespace farside::oshrun {
 namespace {
-
-constexpr int kNotFoundStatus = 127;
-constexpr int kNotExecutableStatus = 126;
 
 /// Opens /dev/null, after filling any standard descriptor that is closed with it.
 Descriptor open_null() {
@@ -34,19 +30,6 @@ void bind_to(const Cpus& cpus) {
 }
 
 }  // namespace
-
-void prepare_environment(const Options& options) {
-  // An outer launcher's variables would send the PEs to the wrong process manager.
-  std::vector<std::string> foreign;
-  for (char** entry = environ; *entry; ++entry) {
-    const std::string_view text = *entry;
-    if (text.starts_with("PMI_") || text.starts_with("PMIX_")) {
-      foreign.emplace_back(text.substr(0, text.find('=')));
-    }
-  }
-  for (const std::string& name : foreign) ::unsetenv(name.c_str());
-  for (const auto& [name, value] : options.variables) ::setenv(name.c_str(), value.c_str(), 1);
-}
 
 Spawner::Spawner(std::vector<std::string> command)
     : command_(std::move(command)), null_(open_null()) {
@@ -93,18 +76,7 @@ void Spawner::become(const Pe& pe, pid_t parent) {
   ::sigaction(SIGCHLD, &child_action_, nullptr);
   ::sigprocmask(SIG_SETMASK, &signal_mask_, nullptr);
 
-  std::vector<char*> arguments;
-  arguments.reserve(command_.size() + 1);
-  for (std::string& word : command_) arguments.push_back(word.data());
-  arguments.push_back(nullptr);
-  const std::string& name = command_.front();
-  ::execvp(name.c_str(), arguments.data());
-  int error = errno;
-  // Job scripts for other launchers leave out the "./".
-  if (!name.empty() && name.find('/') == std::string::npos) {
-    ::execvp(("./" + name).c_str(), arguments.data());
-    if (errno != ENOENT) error = errno;
-  }
+  const int error = execute(command_);
   [[maybe_unused]] const ssize_t count = ::write(exec_errors_.far.get(), &error, sizeof error);
   ::_exit(kNotFoundStatus);
 }
@@ -113,14 +85,7 @@ void Spawner::confirm() {
   exec_errors_.far = {};
   int error = 0;
   if (::read(exec_errors_.near.get(), &error, sizeof error) <= 0) return;
-  const char* name = command_.front().c_str();
-  const char* cure = "Name an executable file that was built for this machine";
-  if (error == ENOENT) {
-    cure = ::access(name, F_OK) == 0 ? "The file is there, so check the interpreter that it names"
-                                     : "Check its spelling, or give its path";
-  }
-  throw Refusal(error == ENOENT ? kNotFoundStatus : kNotExecutableStatus,
-                format("cannot run '%s': %s.\n  %s.", name, std::strerror(error), cure));
+  throw refusal_to_execute(command_.front(), error);
 }
 
 }  // namespace farside::oshrun

@@ -10,14 +10,10 @@
 #include <vector>
 
 #include "base/descriptor.hpp"
-#include "tools/oshrun/options.hpp"
 #include "tools/oshrun/system.hpp"
 #include "tools/oshrun/topology.hpp"
 
 namespace farside::oshrun {
-
-/// Changes this process's environment into the one that all PEs share.
-void prepare_environment(const Options& options);
 
 class Spawner {
  public:

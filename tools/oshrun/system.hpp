@@ -14,10 +14,16 @@
 #include <stdexcept>
 #include <string>
 #include <system_error>
+#include <vector>
 
 #include "base/descriptor.hpp"
 
 namespace farside::oshrun {
+
+using Words = std::vector<std::string>;
+
+inline constexpr int kNotExecutableStatus = 126;
+inline constexpr int kNotFoundStatus = 127;
 
 /// Why the job cannot start, in words for the user, and the status to exit with.
 struct Refusal : std::runtime_error {
@@ -25,6 +31,11 @@ struct Refusal : std::runtime_error {
       : std::runtime_error(message), status(exit_status) {}
   int status;
 };
+
+/// For a mistake in what the user has typed.
+[[noreturn]] inline void refuse(const std::string& mistake, const std::string& cure) {
+  throw Refusal(2, mistake + ".\n  " + cure + '.');
+}
 
 /// Passes on the result of a system call, or throws if it failed.
 inline int checked(int result, const char* attempt) {
