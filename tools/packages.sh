@@ -13,6 +13,7 @@ test_packages=(
   libibverbs-dev:infiniband/verbs.h libdapl-dev:dat2/udat.h libdapl2:dat2/udat.h mpich:mpiexec.hydra
   qemu-system-x86:qemu-system-x86_64 busybox-static:busybox cpio kmod xz-utils:xz iproute2:rdma
   ibverbs-providers:infiniband/verbs.h libucx-dev:ucp/api/ucp.h
+  libpmix-dev:pmix.h openmpi-bin:ompi_info util-linux:unshare mount hostname
 )
 lint_packages=(git clang-format clang-tidy flake8 mypy shellcheck)
 
@@ -25,7 +26,8 @@ is_installed() {
   if on_debian_12; then
     [[ $(dpkg-query --show --showformat='${db:Status-Status}' "$package") == installed* ]]
   elif [[ $sign == *.h || $sign == *.hpp ]]; then
-    [[ -e /usr/include/$sign ]] || "${CXX:-c++}" -E -x c++ - <<<"#include <$sign>"
+    [[ -e /usr/include/$sign ]] || pkg-config --exists "${sign%.h}" ||
+      "${CXX:-c++}" -E -x c++ - <<<"#include <$sign>"
   else
     command -v "$sign"
   fi
