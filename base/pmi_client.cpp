@@ -1,6 +1,7 @@
 #include "base/pmi_client.hpp"
 
 #include <fcntl.h>
+#include <linux/sockios.h>
 #include <poll.h>
 #include <sys/ioctl.h>
 #include <sys/socket.h>
@@ -29,7 +30,8 @@ constexpr const char* kOrigin = "launcher";
 
 /// Ends every piece of a value but the last.
 constexpr char kContinued = '+';
-constexpr std::size_t kPieceBytes = (kMaxValueBytes - 4) / 2;
+/// Slurm reads 1,024 bytes of a line. That must hold the table's name, the key and this in hex.
+constexpr std::size_t kPieceBytes = 320;
 
 int number_from_environment(const char* variable, int least) {
   const char* text = std::getenv(variable);
@@ -138,10 +140,17 @@ class Client final : public ProcessManager {
 
   std::string ask(const char* command, std::initializer_list<Field> fields) {
     const std::lock_guard lock(mutex_);
+    // Slurm would drop a request that it reads together with the barrier's.
+    while (is_in_barrier_ && has_unread_request()) std::this_thread::sleep_for(100us);
     tell_or_fail(command, fields);
     for (;;) {
       if (auto reply = read_line(command)) return *reply;
     }
+  }
+
+  bool has_unread_request() const {
+    int bytes = 0;
+    return ::ioctl(socket_.get(), SIOCOUTQ, &bytes) == 0 && bytes > 0;
   }
 
   bool is_readable(std::chrono::milliseconds patience) const {

@@ -2,9 +2,11 @@
 #include <pmix.h>
 
 #include <chrono>
+#include <cstdlib>
 #include <future>
+#include <string_view>
 #include <thread>
-#include <utility>
+#include <tuple>
 
 #include "base/background_thread.hpp"
 #include "base/pmix/component.hpp"
@@ -23,6 +25,20 @@ std::string describe_failure(const std::string& attempt, pmix_status_t status) {
   return "cannot " + attempt + ": " + ::PMIx_Error_string(status) + '.';
 }
 
+pmix_info_t directive_to(const char* key) {
+  pmix_info_t directive{{}, 0, {PMIX_BOOL, {.flag = true}}};
+  PMIX_LOAD_KEY(directive.key, key);
+  return directive;
+}
+
+/// A fence that collects gives every node the values of all PEs, so it is avoided. But in Slurm
+/// 22.05 no other fence waits for the other nodes, if there are fewer than its TreeWidth of 50.
+bool must_collect(const pmix_proc_t& self) {
+  const char* text = std::getenv("SLURM_STEP_NUM_NODES");
+  const long nodes = text ? std::strtol(text, nullptr, 10) : 1;
+  return std::string_view(self.nspace).starts_with("slurm.") && nodes > 1 && nodes <= 64;
+}
+
 class Client final : public ProcessManager {
  public:
   explicit Client(Fail fail) : fail_(fail) {
@@ -31,6 +47,7 @@ class Client final : public ProcessManager {
     Value size;
     require(get(PMIX_RANK_WILDCARD, PMIX_JOB_SIZE, nullptr, size), "learn the job's size");
     size_ = static_cast<int>(size->data.uint32);
+    collects_ = must_collect(self_);
   }
 
   int rank() const override { return static_cast<int>(self_.rank); }
@@ -50,14 +67,13 @@ class Client final : public ProcessManager {
     pmix_status_t status = get(owner, key.c_str(), nullptr, value);
     if (status == PMIX_ERR_NOT_FOUND) {
       // A server fetches all of a PE's keys at once, so its copy may be older than this one.
-      pmix_info_t refresh{PMIX_GET_REFRESH_CACHE, 0, {PMIX_BOOL, {.flag = true}}};
+      const pmix_info_t refresh = directive_to(PMIX_GET_REFRESH_CACHE);
       status = get(owner, key.c_str(), &refresh, value);
     }
     check(status, "look up " + key + " of PE " + std::to_string(pe));
     return {value->data.bo.bytes, value->data.bo.size};
   }
 
-  /// It collects no values, which would give every node those of all PEs.
   void fence(const std::function<void()>& meanwhile) override {
     using Promise = std::promise<pmix_status_t>;
     auto promise = std::make_unique<Promise>();
@@ -66,7 +82,9 @@ class Client final : public ProcessManager {
     const auto finish = [](pmix_status_t status, void* owned) {
       std::unique_ptr<Promise>(static_cast<Promise*>(owned))->set_value(status);
     };
-    pmix_status_t status = ::PMIx_Fence_nb(&everyone, 1, nullptr, 0, finish, promise.get());
+    const pmix_info_t collect = directive_to(PMIX_COLLECT_DATA);
+    pmix_status_t status = ::PMIx_Fence_nb(&everyone, 1, collects_ ? &collect : nullptr,
+                                           collects_ ? 1 : 0, finish, promise.get());
     if (status == PMIX_SUCCESS) {
       std::ignore = promise.release();
       while (result.wait_for(1ms) != std::future_status::ready) meanwhile();
@@ -107,12 +125,15 @@ class Client final : public ProcessManager {
     if (status == PMIX_SUCCESS) return;
     // If a PE has died, the launcher knows how, and is about to end the job with that status.
     std::this_thread::sleep_for(1s);
-    fail_(describe_failure(attempt, status) + "\nAnother PE, or the launcher, has probably ended.");
+    fail_(describe_failure(attempt, status) +
+          "\nAnother PE, or the launcher, has probably ended. If not, and that is srun, set "
+          "SLURM_PMIX_FENCE=ring.");
   }
 
   Fail fail_;
   pmix_proc_t self_{};
   int size_ = 0;
+  bool collects_ = false;
 };
 
 std::unique_ptr<ProcessManager> connect(Fail fail) { return std::make_unique<Client>(fail); }
