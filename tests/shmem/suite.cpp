@@ -1,10 +1,7 @@
 #include "tests/shmem/suite.hpp"
 
-#include <unistd.h>
-
 #include <algorithm>
 #include <cfloat>
-#include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
@@ -52,8 +49,6 @@ bool shares_memory() {
   return value != nullptr && *value == '1';
 }
 
-void dawdle(int microseconds) { usleep(static_cast<useconds_t>(microseconds)); }
-
 bool everywhere(bool condition) {
   static int mine;
   static int all;
@@ -61,54 +56,6 @@ bool everywhere(bool condition) {
   shmem_sync_all();
   shmem_int_min_reduce(SHMEM_TEAM_WORLD, &all, &mine, 1);
   return all == 1;
-}
-
-Random::Random(std::uint64_t seed, std::uint64_t second, std::uint64_t third) : state_(seed) {
-  state_ = next() + second;
-  state_ = next() + third;
-}
-
-// SplitMix64.
-std::uint64_t Random::next() {
-  std::uint64_t bits = state_ += 0x9E3779B97F4A7C15;
-  bits = (bits ^ (bits >> 30)) * 0xBF58476D1CE4E5B9;
-  bits = (bits ^ (bits >> 27)) * 0x94D049BB133111EB;
-  return bits ^ (bits >> 31);
-}
-
-int Random::between(int low, int high) {
-  const int choices = high - low + 1;
-  return low + static_cast<int>(below(static_cast<std::size_t>(choices)));
-}
-
-// Windows on one pool cost nothing to make and can be checked with memcmp.
-const Byte* noise(int pe, std::uint64_t round) {
-  constexpr std::size_t kWindows = 32 * kKiB;
-  static const std::vector<std::uint64_t> pool = [] {
-    std::vector<std::uint64_t> words(kWindows + kNoiseSize / sizeof(std::uint64_t));
-    Random random(1);
-    for (std::uint64_t& word : words) word = random.next();
-    return words;
-  }();
-  const std::size_t window = (round * 1021 + static_cast<std::size_t>(pe) * 3) % kWindows;
-  return reinterpret_cast<const Byte*>(&pool[window]);
-}
-
-testing::AssertionResult same_bytes(const void* actual, const void* expected, std::size_t size) {
-  if (size == 0 || std::memcmp(actual, expected, size) == 0) return testing::AssertionSuccess();
-  const auto* begin = static_cast<const Byte*>(actual);
-  const auto [is, should] = std::mismatch(begin, begin + size, static_cast<const Byte*>(expected));
-  if (is == begin + size) return testing::AssertionFailure() << "the bytes arrived late";
-  return testing::AssertionFailure()
-         << "byte " << is - begin << " of " << size << " is " << +*is << ", not " << +*should;
-}
-
-testing::AssertionResult all_bytes_are(Byte expected, const void* actual, std::size_t size) {
-  const auto* bytes = static_cast<const Byte*>(actual);
-  if (size == 0 || (bytes[0] == expected && std::memcmp(bytes, bytes + 1, size - 1) == 0)) {
-    return testing::AssertionSuccess();
-  }
-  return same_bytes(actual, Bytes(size, expected).data(), size);
 }
 
 const char* name_of(Place place) { return place == Place::kHeap ? "on the heap" : "in globals"; }
@@ -296,45 +243,6 @@ std::vector<Case> cases_of(Family family, std::initializer_list<Operation> opera
 
 namespace {
 
-constexpr unsigned kSecondsUntilStuck = 120;
-char stuck_message[256];
-
-void report_stuck(int /*signal*/) {
-  [[maybe_unused]] const ssize_t written =
-      write(STDERR_FILENO, stuck_message, std::strlen(stuck_message));
-  _exit(EXIT_FAILURE);
-}
-
-// Takes the place of GoogleTest's printer, which would say everything once for each PE.
-class JobListener : public testing::EmptyTestEventListener {
-  void OnTestStart(const testing::TestInfo& test) override {
-    who_ = "PE " + std::to_string(my_pe()) + " of " + std::to_string(n_pes()) + ": " +
-           test.test_suite_name() + "." + test.name();
-    std::snprintf(stuck_message, sizeof stuck_message, "%s is stuck\n", who_.c_str());
-    alarm(kSecondsUntilStuck);
-  }
-
-  // The other PEs may be waiting for this one, so it dies at once and the launcher ends them.
-  // shmem_global_exit would run GoogleTest's destructors while its lock is held.
-  void OnTestPartResult(const testing::TestPartResult& result) override {
-    if (!result.failed()) return;
-    std::fprintf(stderr, "%s failed\n%s:%d: %s\n", who_.c_str(),
-                 result.file_name() != nullptr ? result.file_name() : "", result.line_number(),
-                 result.message());
-    std::_Exit(EXIT_FAILURE);
-  }
-
-  void OnTestEnd(const testing::TestInfo& /*test*/) override { shmem_barrier_all(); }
-
-  void OnTestProgramEnd(const testing::UnitTest& tests) override {
-    if (my_pe() != 0) return;
-    std::printf("%d tests passed and %d were skipped on %d PEs\n", tests.successful_test_count(),
-                tests.skipped_test_count(), n_pes());
-  }
-
-  std::string who_;
-};
-
 // The test of whole jobs runs this one, to see that a failure does end the job.
 TEST(Harness, DISABLED_FailsOnTheLastPeOnly) { EXPECT_NE(my_pe(), last_pe()); }
 
@@ -343,10 +251,6 @@ TEST(Harness, DISABLED_FailsOnTheLastPeOnly) { EXPECT_NE(my_pe(), last_pe()); }
 
 int main(int argc, char** argv) {
   testing::InitGoogleTest(&argc, argv);
-  testing::TestEventListeners& listeners = testing::UnitTest::GetInstance()->listeners();
-  delete listeners.Release(listeners.default_result_printer());
-  listeners.Append(new farside::test::JobListener);
-  std::signal(SIGALRM, farside::test::report_stuck);
 
   int provided = SHMEM_THREAD_SINGLE;
   if (shmem_init_thread(SHMEM_THREAD_MULTIPLE, &provided) != 0 ||
@@ -354,7 +258,8 @@ int main(int argc, char** argv) {
     std::fputs("shmem_init_thread did not provide SHMEM_THREAD_MULTIPLE\n", stderr);
     return EXIT_FAILURE;
   }
-  const int status = RUN_ALL_TESTS();
+  const int status =
+      farside::test::run_tests_as_job({shmem_my_pe(), shmem_n_pes(), shmem_barrier_all});
   shmem_finalize();
   return status;
 }

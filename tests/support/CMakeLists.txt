@@ -1,4 +1,4 @@
-add_library(farside_test_support STATIC command.cpp)
+add_library(farside_test_support STATIC command.cpp job.cpp)
 target_include_directories(farside_test_support PUBLIC ${PROJECT_SOURCE_DIR})
 target_compile_definitions(farside_test_support PUBLIC
   FARSIDE_BUILD_DIR="${PROJECT_BINARY_DIR}" FARSIDE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
