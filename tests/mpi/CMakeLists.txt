@@ -1,0 +1,63 @@
+add_executable(mpi_suite
+  collectives_test.cpp
+  communicators_test.cpp
+  datatypes_test.cpp
+  point_to_point_test.cpp
+  suite.cpp
+  tool_interface_test.cpp
+  windows_test.cpp)
+target_link_libraries(mpi_suite PRIVATE mpi_abi farside_test_support)
+add_dependencies(mpi_suite oshrun farside-unruly)
+
+set(oshrun ${FARSIDE_BIN_DIR}/oshrun)
+set(lab ${PROJECT_SOURCE_DIR}/tests/rdma-lab)
+set(suite $<TARGET_FILE:mpi_suite>)
+set(unruly $<TARGET_FILE:farside-unruly>)
+
+# ---- Whole jobs ----------------------------------------------------------------------------------
+
+foreach(program scenarios steps)
+  add_executable(mpi_${program} programs/${program}.c)
+  target_include_directories(mpi_${program} PRIVATE ${PROJECT_SOURCE_DIR})
+  target_link_libraries(mpi_${program} PRIVATE mpi_abi farside)
+endforeach()
+
+farside_test(mpi_job_test job_test.cpp ../legacy/builder.cpp
+  NEEDS mpi_scenarios mpi_steps mpi_abi_static farside_static oshrun farside-unruly)
+target_compile_definitions(mpi_job_test PRIVATE
+  SCENARIOS="$<TARGET_FILE:mpi_scenarios>" STEPS="$<TARGET_FILE:mpi_steps>" UNRULY="${unruly}"
+  SANITIZERS="${FARSIDE_SANITIZE}")
+
+# ---- The suite -----------------------------------------------------------------------------------
+
+# farside_mpi_suite(NAME RANKS [OSHRUN_OPTION...] [ONLY FILTER])
+function(farside_mpi_suite name ranks)
+  cmake_parse_arguments(PARSE_ARGV 2 run "" ONLY "")
+  list(TRANSFORM run_ONLY PREPEND --gtest_filter=)
+  farside_network_test(mpi_${name}_${ranks}
+                       ${oshrun} -n ${ranks} ${run_UNPARSED_ARGUMENTS} ${suite} ${run_ONLY})
+endfunction()
+
+foreach(ranks 1 2 3 5)
+  farside_mpi_suite(shm ${ranks})
+endforeach()
+farside_mpi_suite(messages 5 --mca node_collectives 0)
+farside_mpi_suite(many_messages 2 ONLY ManyMessages.*)
+
+farside_mpi_suite(unruly 2 --transport ${unruly})
+farside_mpi_suite(unruly_cpu_atomics 3 --transport ${unruly} -x UNRULY_LACKS_ATOMICS=1
+  --mca eager_rdma_num 2 --mca mpool_rdma_rcache_size_limit 100k)
+farside_mpi_suite(unruly_mixed 5 --transport shm,${unruly} --mca node_size 2)
+farside_mpi_suite(unruly_cache 2 --transport ${unruly} ONLY RdmaCache.*)
+farside_mpi_suite(unexpected_limit 3 --transport shm,${unruly} --mca node_size 2
+  --mca unexpected_limit 64k ONLY UnexpectedLimit.*:Send.*:Matching.*:Probe.*)
+
+farside_mpi_suite(ucx 2 --transport ucx -x UCX_TLS=tcp,self -x UCX_NET_DEVICES=lo)
+
+# An emulated processor is too slow for a sanitizer.
+if(NOT FARSIDE_SANITIZE)
+  foreach(network verbs udapl)
+    # Naming RdmaCache adds it to the tests that run by default.
+    farside_rdma_job(mpi_${network} ${network} -n 2 ${suite} --gtest_filter=*:RdmaCache.*)
+  endforeach()
+endif()
