@@ -1,10 +1,11 @@
+add_library(bench_common STATIC common/main.c common/measure.c)
+
 add_library(oshbench_objects OBJECT
   oshbench/collective.c
-  oshbench/main.c
-  oshbench/measure.c
+  oshbench/library.c
   oshbench/point_to_point.c
   oshbench/reduce.c)
-target_link_libraries(oshbench_objects PUBLIC farside)
+target_link_libraries(oshbench_objects PUBLIC bench_common farside)
 
 add_executable(oshbench)
 target_link_libraries(oshbench PRIVATE oshbench_objects)

@@ -3,8 +3,8 @@
 #include <shmem.h>
 #include <stddef.h>
 
+#include "../common/row.h"
 #include "reduce.h"
-#include "row.h"
 
 static void run_barrier(Trial* trial, long begin, long end) {
   (void)trial;
@@ -21,10 +21,6 @@ static void check_barrier(Trial* trial) {
   }
 }
 
-static long sum_of_patterns(int pes, long index) {
-  return pes * (pattern(0, index) + pattern(pes - 1, index)) / 2;
-}
-
 static void run_small_sum(Trial* trial, long begin, long end) {
   Arena* arena = trial->arena;
   for (long i = begin; i < end; i++) {
@@ -39,12 +35,6 @@ static void run_small_sum(Trial* trial, long begin, long end) {
 static void run_large_sum(Trial* trial, long begin, long end) {
   Arena* arena = trial->arena;
   for (long i = begin; i < end; i++) sum_to_all(arena->dest, arena->source, BLOCK_WORDS);
-}
-
-static void check_large_sum(Trial* trial) {
-  for (long i = 0; i < BLOCK_WORDS; i++) {
-    trial->wrong += trial->arena->dest[i] != sum_of_patterns(trial->pes, i);
-  }
 }
 
 static void run_malloc_free(Trial* trial, long begin, long end) {

@@ -4,7 +4,7 @@
 #include <stdint.h>
 #include <string.h>
 
-#include "row.h"
+#include "../common/row.h"
 
 enum { STRIDED_WORDS = 1024, STRIDE = 2 };
 

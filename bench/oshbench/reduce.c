@@ -2,7 +2,7 @@
 
 #include <shmem.h>
 
-#include "row.h"
+#include "../common/library.h"
 
 #if SHMEM_MAJOR_VERSION > 1 || SHMEM_MINOR_VERSION >= 5
 

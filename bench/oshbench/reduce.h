@@ -6,5 +6,3 @@ void prepare_reductions(void);
 
 /// `count` is at most BLOCK_WORDS.
 void sum_to_all(long* dest, const long* source, int count);
-
-long max_over_pes(long value);

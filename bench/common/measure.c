@@ -1,11 +1,10 @@
 #include "measure.h"
 
-#include <shmem.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
 
-#include "reduce.h"
+#include "library.h"
 
 enum { SAMPLES = 11, MAX_GROWTH = 8 };
 
@@ -16,25 +15,21 @@ static long now_ns(void) {
 }
 
 static Trial start_trial(Arena* arena) {
-  const int me = shmem_my_pe(), pes = shmem_n_pes();
+  const int me = library_my_pe(), pes = library_pes();
   memset(arena->dest, 0, sizeof arena->dest);
   arena->word = 0;
   for (long i = 0; i < BLOCK_WORDS; i++) arena->source[i] = pattern(me, i);
 
-  // The first touch of a peer's page may fault, which would mislead the warm-up.
-  const int next = (me + 1) % pes;
-  shmem_barrier_all();
-  for (long i = 0; i < BLOCK_WORDS; i += PAGE_BYTES / sizeof(long)) {
-    shmem_long_p(&arena->dest[i], 0, next);
-  }
-  return (Trial){arena, me, pes, .next = next, .previous = (me + pes - 1) % pes};
+  const Trial trial = {arena, me, pes, .next = (me + 1) % pes, .previous = (me + pes - 1) % pes};
+  touch_next_pe(&trial);  // A page fault would mislead the warm-up.
+  return trial;
 }
 
 /// The nanoseconds that the slowest PE took for `count` iterations.
 static long sample(const Row* row, Trial* trial, long count) {
   const long begin = trial->iterations;
   trial->iterations += count;
-  shmem_barrier_all();
+  library_barrier();
   if (row->only_pe_0_runs && trial->me != 0) return max_over_pes(0);
   const long start = now_ns();
   row->run(trial, begin, begin + count);

@@ -1,13 +1,12 @@
-// oshbench: times OpenSHMEM operations. It uses only the standard API, from version 1.4.
+// The command line and the output, which all the benchmarks share.
 
 #include <getopt.h>
-#include <shmem.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 
+#include "library.h"
 #include "measure.h"
-#include "reduce.h"
 #include "row.h"
 
 enum { SAMPLE_NS = 4000000, QUICK_SAMPLE_NS = 200000, MAX_CASES = 64, USAGE_ERROR = 2 };
@@ -48,28 +47,23 @@ static bool choose(const char* name) {
 }
 
 static void print_usage(FILE* stream) {
-  fputs(
-      "usage: oshrun -n 2 oshbench [--quick] [ROW...]\n\n"
-      "  --quick   take samples too short to trust, just to check the results\n\n"
-      "Rows (all by default; `g` means `g.heap` and `g.global`):\n",
-      stream);
+  fprintf(stream,
+          "usage: oshrun -n 2 %s [--quick] [ROW...]\n\n"
+          "  --quick   take samples too short to trust, just to check the results\n\n"
+          "Rows (all by default; a name without its suffix means each row of that name):\n",
+          program_name);
   for (const Case* c = cases; c < cases + case_count; c++) {
     fprintf(stream, "  %-18s %s\n", c->name, c->row->summary);
   }
 }
 
 static int run_cases(bool all, long sample_ns) {
-  const bool prints = shmem_my_pe() == 0;
-  prepare_reductions();
-  Arena* heap_arena = shmem_align(_Alignof(Arena), sizeof(Arena));
-  if (!heap_arena) {
-    if (prints) fputs("oshbench: the heap is too small. Raise SHMEM_SYMMETRIC_SIZE.\n", stderr);
-    return EXIT_FAILURE;
-  }
-  heap_arena->lock = 0;
+  const bool prints = library_my_pe() == 0;
+  Arena* heap_arena = open_arena();
+  if (!heap_arena) return EXIT_FAILURE;
 
   if (prints) {
-    printf("# %s, %d PEs, nanoseconds for one operation\n", SHMEM_VENDOR_STRING, shmem_n_pes());
+    printf("# %s, %d PEs, nanoseconds for one operation\n", library_name(), library_pes());
     printf("%-18s %12s %12s %12s\n", "# row", "median", "least", "most");
   }
   int status = EXIT_SUCCESS;
@@ -82,17 +76,18 @@ static int run_cases(bool all, long sample_ns) {
       printf("%-18s %12.2f %12.2f %12.2f\n", c->name, result.median, result.least, result.most);
       fflush(stdout);
     } else {
-      fprintf(stderr, "oshbench: %s: the data is wrong, so its time means nothing.\n", c->name);
+      fprintf(stderr, "%s: %s: the data is wrong, so its time means nothing.\n", program_name,
+              c->name);
     }
   }
-  shmem_free(heap_arena);
+  close_arena(heap_arena);
   return status;
 }
 
 static int run_command_line(int argc, char** argv) {
   static const struct option options[] = {
       {"quick", no_argument, NULL, 'q'}, {"help", no_argument, NULL, 'h'}, {0}};
-  const bool prints = shmem_my_pe() == 0;
+  const bool prints = library_my_pe() == 0;
   opterr = prints;
 
   long sample_ns = SAMPLE_NS;
@@ -105,7 +100,9 @@ static int run_command_line(int argc, char** argv) {
   }
   for (int i = optind; i < argc; i++) {
     if (choose(argv[i])) continue;
-    if (prints) fprintf(stderr, "oshbench: there is no row '%s'. --help lists them.\n", argv[i]);
+    if (prints) {
+      fprintf(stderr, "%s: there is no row '%s'. --help lists them.\n", program_name, argv[i]);
+    }
     return USAGE_ERROR;
   }
   return run_cases(optind == argc, sample_ns);
@@ -115,8 +112,8 @@ int main(int argc, char** argv) {
   add_cases(point_to_point_rows);
   add_cases(collective_rows);
 
-  shmem_init();
+  library_start();
   const int status = run_command_line(argc, argv);
-  shmem_finalize();
+  library_end();
   return status;
 }

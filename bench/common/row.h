@@ -18,6 +18,10 @@ typedef struct {
 /// Never zero, and different for each PE and index.
 static inline long pattern(int pe, long index) { return (long)pe * BLOCK_WORDS + index + 1; }
 
+static inline long sum_of_patterns(int pes, long index) {
+  return pes * (pattern(0, index) + pattern(pes - 1, index)) / 2;
+}
+
 /// One row's measurement, as one PE sees it.
 typedef struct {
   Arena* arena;
@@ -26,6 +30,13 @@ typedef struct {
   long iterations;     ///< How many have run so far, the warm-up included.
   long wrong;          ///< How many wrong values this PE has seen.
 } Trial;
+
+/// Expects the sum of every PE's `source` in `dest`.
+static inline void check_large_sum(Trial* trial) {
+  for (long i = 0; i < BLOCK_WORDS; i++) {
+    trial->wrong += trial->arena->dest[i] != sum_of_patterns(trial->pes, i);
+  }
+}
 
 typedef struct {
   const char* name;
