@@ -105,7 +105,8 @@ class Client final : public ProcessManager {
         continue;
       }
       lock.unlock();
-      if (!is_readable(1ms)) meanwhile();
+      // Never for ever, since a look-up may read the barrier's end.
+      if (!is_readable(meanwhile ? 1ms : 200ms) && meanwhile) meanwhile();
       lock.lock();
     }
   }

@@ -48,7 +48,7 @@ unsigned ProcessManager::common_bits(const std::string& key, unsigned bits) {
   };
   for (long stride = 1;; stride *= kFanIn) {
     if (rank() % stride == 0) publish(key_of(stride), std::to_string(bits));
-    fence([] {});
+    fence();
     if (stride >= size()) return bits_of(0, stride);
     if (rank() % (stride * kFanIn) != 0) continue;
     const long end = std::min<long>(size(), rank() + stride * kFanIn);

@@ -27,8 +27,9 @@ class ProcessManager : Pinned {
   /// Any thread may call it, also while another is in a fence.
   virtual std::string look_up(int pe, const std::string& key) = 0;
 
-  /// Returns when all PEs have called it. Until then it calls `meanwhile` every millisecond.
-  virtual void fence(const std::function<void()>& meanwhile) = 0;
+  /// Returns when all PEs have called it. Until then it calls `meanwhile` every millisecond. With
+  /// none it sleeps, and leaves the processors to the PEs that it waits for.
+  virtual void fence(const std::function<void()>& meanwhile = {}) = 0;
 
   /// Collective. The bits that all PEs have set. It includes a fence, and `key` is used once.
   unsigned common_bits(const std::string& key, unsigned bits);

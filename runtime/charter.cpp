@@ -29,7 +29,7 @@ Charter agree_on_charter(const char* routine, ProcessManager& manager, unsigned 
     }
     manager.publish(key, std::string(reinterpret_cast<const char*>(&own), sizeof own));
   }
-  manager.fence([] {});
+  manager.fence();
 
   Charter agreed{};
   manager.look_up(0, key).copy(reinterpret_cast<char*>(&agreed), sizeof agreed);

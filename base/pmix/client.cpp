@@ -87,7 +87,7 @@ class Client final : public ProcessManager {
                                            collects_ ? 1 : 0, finish, promise.get());
     if (status == PMIX_SUCCESS) {
       std::ignore = promise.release();
-      while (result.wait_for(1ms) != std::future_status::ready) meanwhile();
+      while (meanwhile && result.wait_for(1ms) != std::future_status::ready) meanwhile();
       status = result.get();
     }
     if (status != PMIX_OPERATION_SUCCEEDED) check(status, "meet the other PEs");

@@ -24,7 +24,7 @@ std::string key_of(int round) { return "round-" + std::to_string(round); }
 
 void publish(ProcessManager& manager, int round) {
   manager.publish(key_of(round), value_of(manager.rank(), round));
-  manager.fence([] {});
+  manager.fence();
 }
 
 void look_up_all(ProcessManager& manager, int round) {

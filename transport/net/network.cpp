@@ -31,7 +31,7 @@ Network::Network(Surroundings surroundings)
   Lane& first_lane = add_channel(allocate(Lane::kMemoryBytes))->lane();
   mail_.emplace(static_cast<Host&>(*this), *device_, *rdma_pool_, first_lane,
                 static_cast<Mail::Reader&>(*this));
-  around_.manager.fence([] {});
+  around_.manager.fence();
   thread_.start(*this, device_->descriptor());
 }
 
@@ -39,10 +39,10 @@ Network::~Network() {
   // A peer may still need this PE's last messages. Once all have come here, nobody needs anything,
   // and a connection that breaks is only a peer leaving first.
   is_closing_ = true;
-  around_.manager.fence([] {});
+  around_.manager.fence();
   thread_.stop();
   // A thread may have been looking up a late questioner's card, which leaves with that PE's node.
-  around_.manager.fence([] {});
+  around_.manager.fence();
   if (settings().mpool_rdma_print_stats) warn("counters", "%s", describe_counters().c_str());
 }
 

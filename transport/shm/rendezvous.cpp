@@ -163,7 +163,7 @@ void Rendezvous::attend(ProcessManager& manager, const Descriptor& connection) {
   }
   send_neighbours(connection, neighbours_);
   neighbours_.clear();
-  manager.fence([] {});
+  manager.fence();
   while (receive_neighbours(connection, neighbours_)) continue;
   if (neighbours_.empty()) report_lost_neighbour();
 }
