@@ -29,7 +29,7 @@ constexpr auto kTimeToNotice = 20ms;
 constexpr auto kTimeForHandlers = 500ms;
 
 /// Why this PE leaves without finalizing. It has no padding, which would upset a compare-and-swap.
-struct Ending {
+struct alignas(8) Ending {
   enum class Cause : std::uint16_t { none, failure, own_global_exit, peers_global_exit };
 
   pid_t thread = 0;  ///< The one that ends the process.
