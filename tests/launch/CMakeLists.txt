@@ -4,15 +4,18 @@ target_link_libraries(cluster_job PRIVATE farside)
 add_executable(manager_job manager_job.cpp)
 target_link_libraries(manager_job PRIVATE farside_finder farside_components farside_base_archive)
 set_target_properties(manager_job PROPERTIES BUILD_RPATH ${FARSIDE_LIB_DIR}/farside)
+# A sanitizer calls dlopen from its own library, which sees only the older kind of run path.
+target_link_options(manager_job PRIVATE LINKER:--disable-new-dtags)
 
 find_program(FARSIDE_OPEN_MPI_RUN NAMES mpirun.openmpi orterun mpirun)
 
 add_executable(launch_test engines_test.cpp signs_test.cpp)
 target_link_libraries(launch_test PRIVATE farside_test_support GTest::gtest_main)
 add_dependencies(launch_test cluster_job manager_job oshrun oshinfo farside_static)
+string(COMPARE NOTEQUAL "${FARSIDE_SANITIZE}" "" sanitized)
 target_compile_definitions(launch_test PRIVATE
   CLUSTER_JOB="$<TARGET_FILE:cluster_job>" MANAGER_JOB="$<TARGET_FILE:manager_job>"
-  OPEN_MPI_RUN="${FARSIDE_OPEN_MPI_RUN}" SANITIZED=$<BOOL:${FARSIDE_SANITIZE}>)
+  OPEN_MPI_RUN="${FARSIDE_OPEN_MPI_RUN}" SANITIZED=${sanitized})
 
 add_test(NAME launch_one_node COMMAND launch_test --gtest_brief=1 --gtest_filter=-*ThreeNodes.*)
 add_test(NAME launch_three_nodes COMMAND launch_test --gtest_brief=1 --gtest_filter=*ThreeNodes.*)

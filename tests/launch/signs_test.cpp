@@ -64,10 +64,10 @@ TEST(Pmix, OshinfoShowsIt) {
 #if !SANITIZED
 TEST(Pmix, AFullyStaticProgramSaysHowToLinkAndThatLinkWorks) {
   const ScratchFolder folder;
+  const std::string source = FARSIDE_SOURCE_DIR "/tests/launch/cluster_job.c";
   const std::string program = folder.path("job");
   const auto link = [&](const char* option) {
-    return run(
-        {tool("oshcc"), option, FARSIDE_SOURCE_DIR "/tests/launch/cluster_job.c", "-o", program});
+    return run({tool("oshcc"), option, source, "-o", program});
   };
   const Words mpirun{OPEN_MPI_RUN, "-n", "1"};
   ASSERT_EQ(link("-static").status, 0);

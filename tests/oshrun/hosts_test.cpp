@@ -36,11 +36,9 @@ std::string refusal_of(Reading reading) {
 TEST(HostFile, EverySpellingGivesTheSameHosts) {
   for (const char* text :
        {"a:2\nb\n", "a:2\nb", "a slots=2\nb slots=1\n", "a\na\nb\n", "a\nb\nA\n", "a:2,b",
-        "a:2\r\nb\r\n", "a:2\rb\r",
-        "\xef\xbb\xbf"
-        "a:2\nb\n",
-        "a 2\nb 1\n", "a : 2\nb\n", "# Mine, for now\n\n  a:2  # big\n\t\nb#small\n",
-        "a\tSlots = 2 max_slots=8\nb cpu=1\n", "a max-slots=8 slots=2\nb max_slots=1\n"}) {
+        "a:2\r\nb\r\n", "a:2\rb\r", "\uFEFFa:2\nb\n", "a 2\nb 1\n", "a : 2\nb\n",
+        "# Mine, for now\n\n  a:2  # big\n\t\nb#small\n", "a\tSlots = 2 max_slots=8\nb cpu=1\n",
+        "a max-slots=8 slots=2\nb max_slots=1\n"}) {
     const HostList list = read_text(text);
     EXPECT_EQ(list.deal(list.slots()), (Hosts{{"a", 2}, {"b", 1}})) << text;
   }
@@ -68,9 +66,7 @@ TEST(HostFile, AMistakeIsRefusedWithItsCure) {
                                    {"a slot=2", "HOST slots=N"},
                                    {std::string(254, 'a'), "Use a name"},
                                    {"# none\n\n", "names no host"},
-                                   {"\xff\xfe"
-                                    "a\0"s,
-                                    "UTF-8"}}) {
+                                   {"\xff\xfen\0"s, "UTF-8"}}) {
     const std::string& content = text;
     EXPECT_THAT(refusal_of([&] { read_text(content); }), HasSubstr(cure)) << text;
   }
