@@ -33,6 +33,11 @@ if(BUILD_TESTING)
   set_tests_properties(bench_compare PROPERTIES
     PASS_REGULAR_EXPRESSION "one / other.*barrier_all, 8 PEs.*launch to exit.*put / memcpy, heap")
 
+  add_test(NAME bench_scale COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/scale.py
+                                    ${FARSIDE_BIN_DIR} --pes 3 --rounds 1)
+  set_tests_properties(bench_scale PROPERTIES
+    PASS_REGULAR_EXPRESSION "shm . 3( . [0-9.]+)+ .*ucx . 3( . [0-9.]+)+ ")
+
   get_directory_property(tests TESTS)
   set_tests_properties(${tests} PROPERTIES TIMEOUT 120)
 endif()
