@@ -7,6 +7,8 @@
 #include <string>
 #include <string_view>
 
+#include "base/export.hpp"
+
 namespace farside {
 
 enum class Counter : std::uint8_t {
@@ -30,7 +32,8 @@ inline constexpr std::array kCounters{
 #undef COUNTER
 };
 
-extern constinit std::array<std::atomic<std::uint64_t>, kCounters.size()> counter_values;
+FARSIDE_PRIVATE extern constinit std::array<std::atomic<std::uint64_t>, kCounters.size()>
+    counter_values;
 
 // Relaxed: a counter orders nothing.
 inline void count(Counter counter, std::uint64_t amount = 1) {

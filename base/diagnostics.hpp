@@ -1,6 +1,8 @@
 // Messages for the user. Each says who, what and why; its later lines say what to do next.
 #pragma once
 
+#include "base/export.hpp"
+
 namespace farside {
 
 /// From now on, messages name this PE.
@@ -12,14 +14,16 @@ void on_fatal_error(void (*end_job)(int status));
 void enable_debug_messages(bool enabled);
 
 /// `origin` is the routine that the program called, or the part of the library that failed.
-[[noreturn, gnu::cold, gnu::format(printf, 2, 3)]] void fatal(const char* origin,
-                                                              const char* pattern, ...) noexcept;
+[[noreturn, gnu::cold, gnu::format(printf, 2, 3)]] FARSIDE_PRIVATE void fatal(const char* origin,
+                                                                              const char* pattern,
+                                                                              ...) noexcept;
 
 /// As `fatal`, for a system call that left its reason in errno.
 [[noreturn, gnu::cold]] void fatal_errno(const char* origin, const char* attempt) noexcept;
 
-[[gnu::cold, gnu::format(printf, 2, 3)]] void warn(const char* origin, const char* pattern,
-                                                   ...) noexcept;
+[[gnu::cold, gnu::format(printf, 2, 3)]] FARSIDE_PRIVATE void warn(const char* origin,
+                                                                   const char* pattern,
+                                                                   ...) noexcept;
 
 [[gnu::format(printf, 2, 3)]] void debug(const char* origin, const char* pattern, ...) noexcept;
 

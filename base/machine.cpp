@@ -11,6 +11,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/export.hpp"
 #include "base/text.hpp"
 
 namespace farside {
@@ -77,7 +78,7 @@ std::optional<std::int64_t> cgroup_room(const std::string& folder, const MemoryF
 
 }  // namespace
 
-std::size_t page_size() { return static_cast<std::size_t>(::getpagesize()); }
+FARSIDE_PRIVATE std::size_t page_size() { return static_cast<std::size_t>(::getpagesize()); }
 
 std::string host_name() {
   utsname names{};

@@ -4,6 +4,7 @@
 #include <array>
 #include <cctype>
 #include <cstdlib>
+#include <mutex>
 #include <type_traits>
 #include <utility>
 
@@ -37,8 +38,19 @@ struct Assignment {
   std::string text;
 };
 
+constinit std::mutex overrides_mutex;
+
+/// With no destructor, since exit handlers may still start the library.
+std::string*& override_of(const Setting& setting) {
+  static std::array<std::string*, kTable.size()> overrides{};
+  return overrides[static_cast<std::size_t>(&setting - kTable.data())];
+}
+
 /// The first of the setting's variables that is set. One that is empty counts as unset.
 std::optional<Assignment> assignment_of(const Setting& setting) {
+  if (const std::lock_guard lock(overrides_mutex); const std::string* text = override_of(setting)) {
+    return Assignment{"MPI_T", *text};
+  }
   const std::string own = setting.variable();
   if (const char* text = std::getenv(own.c_str()); text && !trim(text).empty()) {
     return Assignment{own, text};
@@ -147,6 +159,16 @@ std::string Setting::variable() const {
 bool Setting::accepts(std::string_view text) const {
   Settings scratch;
   return read(text, scratch);
+}
+
+std::string Setting::present_text() const {
+  const auto given = assignment_of(*this);
+  return given ? given->text : std::string(default_text);
+}
+
+void Setting::override_with(std::string text) const {
+  const std::lock_guard lock(overrides_mutex);
+  delete std::exchange(override_of(*this), new std::string(std::move(text)));
 }
 
 std::span<const Setting> all_settings() { return kTable; }

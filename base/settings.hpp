@@ -8,6 +8,8 @@
 #include <string>
 #include <string_view>
 
+#include "base/export.hpp"
+
 namespace farside {
 
 struct TransportChoice {
@@ -67,7 +69,7 @@ struct Transports {
 
 }  // namespace kind
 
-struct Settings {
+struct FARSIDE_PRIVATE Settings {
 #define SETTING(name, kind_of_value, ...) kind::kind_of_value::Value name{};
 #include "base/settings.def"
 #undef SETTING
@@ -79,7 +81,7 @@ struct Settings {
 };
 
 /// One row of the table.
-struct Setting {
+struct FARSIDE_PRIVATE Setting {
   std::string_view name;
   std::string_view default_text;
   std::string_view other_variables;  ///< Separated by spaces.
@@ -91,9 +93,14 @@ struct Setting {
   /// FARSIDE_ and the name in capitals.
   std::string variable() const;
   bool accepts(std::string_view text) const;
+
+  /// The value as it was typed, or the default.
+  std::string present_text() const;
+  /// Takes the place of the variables from now on.
+  void override_with(std::string text) const;
 };
 
-std::span<const Setting> all_settings();
+FARSIDE_PRIVATE std::span<const Setting> all_settings();
 
 /// Null if there is none of that name.
 const Setting* find_setting(std::string_view name);

@@ -9,12 +9,15 @@
 #include <string_view>
 #include <vector>
 
+#include "base/export.hpp"
+
 namespace farside {
 
-[[gnu::format(printf, 1, 2)]] std::string format(const char* pattern, ...);
-[[gnu::format(printf, 1, 0)]] std::string format_list(const char* pattern, std::va_list arguments);
+[[gnu::format(printf, 1, 2)]] FARSIDE_PRIVATE std::string format(const char* pattern, ...);
+[[gnu::format(printf, 1, 0)]] FARSIDE_PRIVATE std::string format_list(const char* pattern,
+                                                                      std::va_list arguments);
 
-std::string_view trim(std::string_view text);
+FARSIDE_PRIVATE std::string_view trim(std::string_view text);
 std::string lower_case(std::string_view text);
 
 /// The trimmed, non-empty pieces of `text`.

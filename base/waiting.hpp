@@ -3,6 +3,8 @@
 
 #include <chrono>
 
+#include "base/export.hpp"
+
 namespace farside {
 
 /// The work that a waiting thread does for other PEs.
@@ -57,7 +59,7 @@ class Backoff {
     spins_left_ = progress_.crowded() ? 0 : kSpins;
     yields_ = 0;
   }
-  void give_up_processor() noexcept;
+  FARSIDE_PRIVATE void give_up_processor() noexcept;
 
   Progress& progress_;
   unsigned spins_left_;
@@ -71,6 +73,6 @@ inline void wait_for(Progress& progress, Condition condition) noexcept {
 }
 
 /// For a caller that has looked once in vain and will probably look again.
-void offer_processor(Progress& progress) noexcept;
+FARSIDE_PRIVATE void offer_processor(Progress& progress) noexcept;
 
 }  // namespace farside

@@ -6,6 +6,7 @@
 #include <cstddef>
 #include <optional>
 
+#include "base/export.hpp"
 #include "base/pinned.hpp"
 #include "memheap/globals.hpp"
 #include "memheap/mapping.hpp"
@@ -39,7 +40,8 @@ class Mpool : Pinned {
   bool grow_heap(std::size_t bytes);
 
   /// Nothing, unless the whole range lies in one of the segments that a program may name.
-  std::optional<SymmetricAddress> locate(const void* address, std::size_t bytes) const;
+  FARSIDE_PRIVATE std::optional<SymmetricAddress> locate(const void* address,
+                                                         std::size_t bytes) const;
 
   std::byte* local(SymmetricAddress address) const;
 

@@ -9,6 +9,7 @@
 #include <string>
 #include <vector>
 
+#include "base/export.hpp"
 #include "base/pinned.hpp"
 #include "base/settings.hpp"
 #include "memheap/mpool.hpp"
@@ -65,6 +66,6 @@ class RdmaPool : Pinned {
   std::string refusal_;
 };
 
-RegistrationCache::Limits cache_limits(const Settings& settings);
+FARSIDE_PRIVATE RegistrationCache::Limits cache_limits(const Settings& settings);
 
 }  // namespace farside

@@ -13,7 +13,8 @@ using MemoryKey = void*;
 /// Who may touch registered memory.
 enum class Reach : std::uint8_t {
   own_device,     ///< It is a source or a destination of this PE's requests.
-  peers,          ///< They also read it, write it and do atomics on it.
+  cached,         ///< The same, and a peer that is given the key may read it.
+  peers,          ///< They read it, write it and do atomics on it.
   peers_reading,  ///< It is read-only.
 };
 

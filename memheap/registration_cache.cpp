@@ -66,7 +66,7 @@ RegistrationCache::Entry* RegistrationCache::add(Span pages, bool may_keep) {
   // The watch comes first, so that no loss falls between the two.
   const bool keeps = may_keep && watch_.watch(pages);
   MemoryKey key = nullptr;
-  while (!(key = registrar_.register_memory(pages, Reach::own_device))) {
+  while (!(key = registrar_.register_memory(pages, Reach::cached))) {
     // No eviction helps memory that is read-only.
     if (errno == EFAULT || !evict_oldest()) return nullptr;
   }

@@ -8,6 +8,7 @@
 #include <mutex>
 #include <vector>
 
+#include "base/export.hpp"
 #include "base/pinned.hpp"
 #include "memheap/registrar.hpp"
 #include "memheap/unmap_watcher.hpp"
@@ -20,7 +21,7 @@ class RegistrationCache : Pinned {
   struct Entry;
   struct Release {
     RegistrationCache* cache;
-    void operator()(const Region* region) const;
+    FARSIDE_PRIVATE void operator()(const Region* region) const;
   };
 
  public:
@@ -43,7 +44,7 @@ class RegistrationCache : Pinned {
   Lease acquire(Span buffer);
 
   /// Evicts what the new limits do not allow. Busy regions follow when they are released.
-  void set_limits(Limits limits);
+  FARSIDE_PRIVATE void set_limits(Limits limits);
 
   /// Lets go of memory that the program has unmapped.
   void sweep();

@@ -51,7 +51,9 @@ struct Part {
 inline constexpr Part kInbox{0, 1 << 20};
 inline constexpr Part kLockSeats{1 << 20, 1 << 20};
 inline constexpr Part kGroupBoards{2 << 20, 6 << 20};
-inline constexpr std::size_t kBytes = kGroupBoards.offset + kGroupBoards.bytes;
+inline constexpr Part kScratch{8 << 20, 1 << 20};
+inline constexpr Part kPipes{9 << 20, 5 << 20};
+inline constexpr std::size_t kBytes = kPipes.offset + kPipes.bytes;
 
 }  // namespace control_area
 }  // namespace farside

@@ -6,10 +6,13 @@ farside_layer(runtime
   group.cpp
   job.cpp
   kernels.cpp
+  letters.cpp
   lifecycle.cpp
   mailbox.cpp
   message_collectives.cpp
+  node_block.cpp
   node_collectives.cpp
+  node_staging.cpp
   pe_list.cpp
   schedule.cpp
   symmetric_heap.cpp

@@ -6,29 +6,33 @@
 #include <cstddef>
 #include <span>
 
+#include "base/export.hpp"
 #include "runtime/collectives.hpp"
 #include "runtime/schedule.hpp"
 
 namespace farside::algorithms {
 
 /// Dissemination.
-void barrier(Schedule& schedule);
+FARSIDE_PRIVATE void barrier(Schedule& schedule);
 
 /// A binomial tree.
-void broadcast(Schedule& schedule, void* dest, const void* source, std::size_t bytes, int root);
+FARSIDE_PRIVATE void broadcast(Schedule& schedule, void* dest, const void* source,
+                               std::size_t bytes, int root);
 
 /// Recursive doubling for short vectors; halving and then doubling for long ones.
-void reduce(Schedule& schedule, void* dest, const void* source, std::size_t count, Reducer reducer);
+FARSIDE_PRIVATE void reduce(Schedule& schedule, void* dest, const void* source, std::size_t count,
+                            Reducer reducer);
 
 /// Hillis and Steele's doubling.
-void scan(Schedule& schedule, void* dest, const void* source, std::size_t count, Reducer reducer,
-          Scan kind);
+FARSIDE_PRIVATE void scan(Schedule& schedule, void* dest, const void* source, std::size_t count,
+                          Reducer reducer, Scan kind);
 
 /// Bruck's dissemination. Rank r's part lies from offsets[r] to offsets[r + 1].
-void gather(Schedule& schedule, void* dest, const void* source,
-            std::span<const std::size_t> offsets);
+FARSIDE_PRIVATE void gather(Schedule& schedule, void* dest, const void* source,
+                            std::span<const std::size_t> offsets);
 
 /// Bruck's algorithm for short blocks; n - 1 rounds in pairs for long ones.
-void all_to_all(Schedule& schedule, void* dest, const void* source, std::size_t block_bytes);
+FARSIDE_PRIVATE void all_to_all(Schedule& schedule, void* dest, const void* source,
+                                std::size_t block_bytes);
 
 }  // namespace farside::algorithms

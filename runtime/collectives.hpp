@@ -1,6 +1,6 @@
 // The collective operations of one group of PEs.
 //
-// Buffers are symmetric. Members call the operations in the same order, one at a time. A result
+// Buffers may be private. Members call the operations in the same order, one at a time. A result
 // depends only on the inputs and the placement of the PEs, and has the same bits on every member.
 #pragma once
 

@@ -22,8 +22,8 @@ std::unique_ptr<Collectives> collectives_on_node(Job& job, const PeList& pes, st
   }
   by_messages->broadcast(&offset, &offset, sizeof offset, 0);
   if (offset == kNoBoard) return by_messages;
-  return std::make_unique<NodeCollectives>(job, pes,
-                                           job.node().mapped(pes[0], {Segment::control, offset}));
+  return std::make_unique<NodeCollectives>(
+      job, pes, job.node().mapped(pes[0], {Segment::control, offset}), std::move(by_messages));
 }
 
 std::unique_ptr<Collectives> collectives_for(Job& job, const PeList& pes, std::uint64_t tag) {

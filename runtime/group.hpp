@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 
+#include "base/export.hpp"
 #include "runtime/collectives.hpp"
 #include "runtime/pe_list.hpp"
 
@@ -11,7 +12,7 @@ namespace farside {
 
 class Job;
 
-class Group {
+class FARSIDE_PRIVATE Group {
  public:
   /// Collective over `pes`, which include this PE. They all give the same `id`, and no other live
   /// group that shares two of them has it. Making a group cannot fail, and ending one is local.

@@ -52,7 +52,9 @@ Job::Job(const char* routine, ProcessManager& manager, unsigned generation)
 
 void Job::join_node(ProcessManager& manager, const std::string& place, const Globals& globals) {
   SharedFile file = Mpool::make_file();
-  shm::Rendezvous rendezvous(manager, place, file.descriptor(), globals.descriptor());
+  shm::Rendezvous rendezvous(
+      pe_, [&](const auto& meanwhile) { manager.fence(meanwhile); }, place, file.descriptor(),
+      globals.descriptor());
   std::vector<shm::Neighbour>& neighbours = rendezvous.neighbours();
   machine_pes_ = neighbours.size();
   const int cores = usable_cores(neighbours);
@@ -80,6 +82,10 @@ void Job::learn_nodes() {
       .gather_equal(nodes_.data(), &node_->pes().front(), sizeof(int));
 }
 
+std::byte* Job::find_mapped(int pe, SymmetricAddress address, std::size_t bytes) const {
+  return node_->contains(pe) && pool_->find(address, bytes) ? node_->mapped(pe, address) : nullptr;
+}
+
 bool Job::grow_heap(std::size_t bytes) {
   if (!node_->grow_heaps(bytes) || !pool_->grow_heap(bytes)) return false;
   direct_map.set_heap_size(pool_->heap().bytes);
@@ -91,6 +97,8 @@ bool Job::poll() noexcept {
   if (network_) [[unlikely]] {
     worked |= network_->progress();
   }
+  // Acquire pairs with the store in `set_guest`.
+  if (Guest* guest = guest_.load(std::memory_order_acquire)) worked |= guest->poll();
   // Relaxed: the status is all that is passed.
   if (const int status = exit_status_.load(std::memory_order_relaxed); status != kNoExit) {
     // Each PE knows only some of the others, so the news is passed on.
@@ -108,6 +116,7 @@ void Job::doze(std::chrono::nanoseconds time) noexcept {
 void Job::deliver(int source, const Message& message) {
   switch (message.kind) {
     case Message::Kind::collective: return mailbox_.deposit(message.tag, source, message.payload);
+    case Message::Kind::letter: return letters_.deposit(message.payload);
     case Message::Kind::global_exit: return stop_waiting(static_cast<std::uint8_t>(message.tag));
   }
 }

@@ -13,7 +13,9 @@
 #include "base/waiting.hpp"
 #include "memheap/mpool.hpp"
 #include "runtime/board.hpp"
+#include "runtime/letters.hpp"
 #include "runtime/mailbox.hpp"
+#include "runtime/scratch.hpp"
 #include "runtime/symmetric_heap.hpp"
 #include "transport/net/network.hpp"
 #include "transport/shm/node.hpp"
@@ -24,7 +26,7 @@ namespace farside {
 class Job final : public Progress, private Receiver, Pinned {
  public:
   /// The groups that need no parent. Others get their ids by hashing these.
-  enum Tag : std::uint8_t { kWorldTag, kNodeTag, kHeapTag, kActiveSetTag, kStartUpTag };
+  enum Tag : std::uint8_t { kWorldTag, kNodeTag, kHeapTag, kActiveSetTag, kStartUpTag, kMpiTag };
 
   /// Collective. `generation` counts the jobs that this process has had before.
   Job(const char* routine, ProcessManager& manager, unsigned generation);
@@ -36,6 +38,8 @@ class Job final : public Progress, private Receiver, Pinned {
   const shm::Node& node() const { return *node_; }
   SymmetricHeap& heap() { return *heap_; }
   Mailbox& mailbox() { return mailbox_; }
+  LetterTray& letters() { return letters_; }
+  Scratch& scratch() { return scratch_; }
   BoardShelf& boards() { return *boards_; }
 
   bool spans_nodes() const { return !nodes_.empty(); }
@@ -43,6 +47,9 @@ class Job final : public Progress, private Receiver, Pinned {
   int node_of(int pe) const { return spans_nodes() ? nodes_[static_cast<std::size_t>(pe)] : 0; }
   /// How many PEs share this machine's memory, whether or not they map each other's.
   std::size_t machine_pes() const { return machine_pes_; }
+
+  /// Where this PE maps an object of `pe`, or null if it does not.
+  FARSIDE_PRIVATE std::byte* find_mapped(int pe, SymmetricAddress address, std::size_t bytes) const;
 
   /// Null if shared memory reaches every PE.
   net::Network* network() const { return network_.get(); }
@@ -59,7 +66,18 @@ class Job final : public Progress, private Receiver, Pinned {
   /// This PE's part in growing the heap. Returns false if the system refuses.
   bool grow_heap(std::size_t bytes);
 
-  bool poll() noexcept override;
+  /// A layer with work of its own, which every wait must drive.
+  class Guest {
+   public:
+    virtual bool poll() noexcept = 0;
+
+   protected:
+    ~Guest() = default;
+  };
+  /// A guest outlives the job.
+  void set_guest(Guest* guest) { guest_ = guest; }
+
+  FARSIDE_PRIVATE bool poll() noexcept override;
   void doze(std::chrono::nanoseconds time) noexcept override;
 
   /// Asks the node's PEs, and those that this one has exchanged messages with, to exit as soon as
@@ -82,6 +100,9 @@ class Job final : public Progress, private Receiver, Pinned {
   const int size_;
   std::optional<Mpool> pool_;
   Mailbox mailbox_;
+  LetterTray letters_;
+  Scratch scratch_;
+  std::atomic<Guest*> guest_{nullptr};
   std::optional<shm::Node> node_;
   std::size_t machine_pes_ = 1;
   std::vector<int> nodes_;  ///< Of every PE, if there are several.

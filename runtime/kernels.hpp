@@ -5,6 +5,8 @@
 #include <cstdint>
 #include <type_traits>
 
+#include "base/export.hpp"
+
 namespace farside {
 
 enum class ReduceOp : std::uint8_t { sum, product, min, max, bit_and, bit_or, bit_xor };
@@ -53,16 +55,30 @@ consteval Element element_of() {
   }
 }
 
+/// An operation of the program's own.
+class CustomReducer {
+ public:
+  virtual void combine(void* out, const void* left, const void* right, std::size_t count) const = 0;
+
+ protected:
+  ~CustomReducer() = default;
+};
+
 struct Reducer {
   /// out[i] = left[i] op right[i]. `out` may be either input, but may not partly overlap one.
   void (*combine)(void* out, const void* left, const void* right, std::size_t count);
   std::size_t element_bytes;
+  const CustomReducer* custom = nullptr;  ///< Takes the place of `combine`.
+
+  void apply(void* out, const void* left, const void* right, std::size_t count) const {
+    custom ? custom->combine(out, left, right, count) : combine(out, left, right, count);
+  }
 };
 
 enum class InstructionSet : std::uint8_t { baseline, widest };
 
 /// `combine` is null if the operation has no meaning for the element.
-Reducer find_reducer(ReduceOp op, Element element,
-                     InstructionSet instructions = InstructionSet::widest) noexcept;
+FARSIDE_PRIVATE Reducer find_reducer(ReduceOp op, Element element,
+                                     InstructionSet instructions = InstructionSet::widest) noexcept;
 
 }  // namespace farside

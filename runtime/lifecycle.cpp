@@ -141,7 +141,7 @@ void connect_to_launcher() {
     ::on_exit([](int /*status*/, void* /*unused*/) { flush_and_tell_launcher(); }, nullptr);
     return;
   }
-  if (process.job) process.hooks.finalize();
+  if (process.job && process.hooks.finalize) process.hooks.finalize();
   // Leaving without this is what tells the launcher that the PE has failed.
   if (!process.job) process.manager->finalize();
 }
@@ -165,6 +165,13 @@ void release_job() {
 }
 
 void set_process_hooks(const ProcessHooks& hooks) { process.hooks = hooks; }
+
+const ProcessHooks& process_hooks() { return process.hooks; }
+
+void with_job(const std::function<void(Job*)>& work) {
+  const std::lock_guard lock(process.mutex);
+  work(process.job);
+}
 
 bool is_forked_child() { return process.is_child; }
 

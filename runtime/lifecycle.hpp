@@ -2,28 +2,39 @@
 #pragma once
 
 #include <atomic>
+#include <functional>
+#include <utility>
 
+#include "base/export.hpp"
 #include "runtime/job.hpp"
 
 namespace farside {
 
 /// Collective. The first call starts the job; later ones count references to it.
-Job& acquire_job(const char* routine);
+FARSIDE_PRIVATE Job& acquire_job(const char* routine);
 
 /// Collective, after a barrier. The last call ends the job, and it can then be started again.
-void release_job();
+FARSIDE_PRIVATE void release_job();
 
-/// What an API does about a process that exits, or forks, while it holds the job.
+/// Calls `work` with the job, or with null, which neither starts nor ends meanwhile.
+FARSIDE_PRIVATE void with_job(const std::function<void(Job*)>& work);
+
+/// What OpenSHMEM, while it holds the job, does about an exit, a fork or a request from MPI.
 struct ProcessHooks {
   /// Runs after the program's own exit handlers and destructors, if the status is 0.
   void (*finalize)();
   void (*forget_in_child)();
+  /// Collective over the team. Gives its PEs, and an id for a new group of them.
+  std::pair<PeList, std::uint64_t> (*members_of_team)(const char* routine, void* team);
+  /// Collective over `pes`.
+  void* (*make_team)(const char* routine, PeList pes, std::uint64_t id);
 };
 void set_process_hooks(const ProcessHooks& hooks);
+FARSIDE_PRIVATE const ProcessHooks& process_hooks();
 
-bool is_forked_child();
+FARSIDE_PRIVATE bool is_forked_child();
 
-extern constinit std::atomic<bool> cut_off;
+FARSIDE_PRIVATE extern constinit std::atomic<bool> cut_off;
 
 /// True in a forked child, and during a global or failing exit. The other PEs would take this one's
 /// arrival in a collective for its part in whichever one they have reached.
@@ -40,16 +51,16 @@ bool is_exiting();
 bool postpone_until_status_is_known(void (*call)());
 
 /// Exits as `exit` does, and ends the whole job with `status`.
-[[noreturn]] void global_exit(int status);
+[[noreturn]] FARSIDE_PRIVATE void global_exit(int status);
 
 /// For a thread that waits in the library when the job is ending.
 [[noreturn]] void leave_ending_job(int status);
 
 /// For a call that cannot complete, because the PE is cut off. The remaining exit handlers run.
-[[noreturn, gnu::cold]] void abandon_call();
+[[noreturn, gnu::cold]] FARSIDE_PRIVATE void abandon_call();
 
 /// Takes a barrier's place in a PE that is cut off. It returns only to an exit handler.
-[[gnu::cold]] void skip_barrier();
+[[gnu::cold]] FARSIDE_PRIVATE void skip_barrier();
 
 /// Comes before each collective that has a result.
 inline void abandon_call_if_cut_off() {

@@ -11,9 +11,15 @@
 namespace farside {
 
 MessageCollectives::MessageCollectives(Job& job, PeList pes, std::uint64_t tag)
-    : job_(job), pes_(std::move(pes)), rank_(pes_.rank_of(job.pe()).value()), tag_(tag) {}
+    : job_(job),
+      pes_(std::move(pes)),
+      rank_(pes_.rank_of(job.pe()).value()),
+      post_(job, pes_, tag) {}
 
-std::size_t MessageCollectives::send(int rank, Bytes data) {
+MessagePost::MessagePost(Job& job, const PeList& pes, std::uint64_t tag)
+    : job_(job), pes_(pes), tag_(tag) {}
+
+std::size_t MessagePost::send(int rank, Bytes data) {
   const int pe = pes_[rank];
   Transport& transport = job_.transport_to(pe);
   std::size_t sent = 0;
@@ -25,7 +31,7 @@ std::size_t MessageCollectives::send(int rank, Bytes data) {
   return sent;
 }
 
-std::size_t MessageCollectives::receive(int rank, std::span<std::byte> data) {
+std::size_t MessagePost::receive(int rank, std::span<std::byte> data) {
   return job_.mailbox().take(tag_, pes_[rank], data);
 }
 
@@ -33,7 +39,7 @@ template <class Algorithm, class... Arguments>
 void MessageCollectives::run(Algorithm algorithm, Arguments&&... arguments) {
   Schedule schedule(rank_, pes_.size());
   algorithm(schedule, std::forward<Arguments>(arguments)...);
-  wait_for(job_, [&] { return schedule.advance(*this); });
+  wait_for(job_, [&] { return schedule.advance(post_); });
 }
 
 /// In a broadcast or a scan, some ranks only send. Left alone, they would fill the others'

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 
+#include "base/export.hpp"
 #include "runtime/collectives.hpp"
 #include "runtime/pe_list.hpp"
 #include "runtime/schedule.hpp"
@@ -11,10 +12,23 @@ namespace farside {
 
 class Job;
 
-/// Unlike other collectives, these take private buffers too.
-class MessageCollectives final : public Collectives, private Post {
+/// A schedule's streams, as the transports' messages.
+class FARSIDE_PRIVATE MessagePost final : public Post {
  public:
-  /// `tag` is the same on all members, and differs from that of any other group.
+  /// `tag` is the same on all members, and differs from that of any other streams.
+  MessagePost(Job& job, const PeList& pes, std::uint64_t tag);
+
+  std::size_t send(int rank, Bytes data) override;
+  std::size_t receive(int rank, std::span<std::byte> data) override;
+
+ private:
+  Job& job_;
+  const PeList& pes_;
+  std::uint64_t tag_;
+};
+
+class MessageCollectives final : public Collectives {
+ public:
   MessageCollectives(Job& job, PeList pes, std::uint64_t tag);
 
   void sync() noexcept override;
@@ -28,9 +42,6 @@ class MessageCollectives final : public Collectives, private Post {
   void all_to_all(void* dest, const void* source, const Exchange& exchange) noexcept override;
 
  private:
-  std::size_t send(int rank, Bytes data) override;
-  std::size_t receive(int rank, std::span<std::byte> data) override;
-
   template <class Algorithm, class... Arguments>
   void run(Algorithm algorithm, Arguments&&... arguments);
   void limit_lead(std::size_t bytes);
@@ -38,7 +49,7 @@ class MessageCollectives final : public Collectives, private Post {
   Job& job_;
   PeList pes_;
   int rank_;
-  std::uint64_t tag_;
+  MessagePost post_;
   std::size_t lead_bytes_ = 0;
 };
 

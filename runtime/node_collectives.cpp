@@ -17,22 +17,34 @@ struct alignas(kCacheLineBytes) Tile : std::array<std::byte, kTileBytes> {};
 
 std::size_t times(int count, std::size_t bytes) { return static_cast<std::size_t>(count) * bytes; }
 
+/// Shares are cut at cache lines, which some of MPI's elements would straddle.
+bool fits_shares(Reducer reducer) { return kFalseSharingBytes % reducer.element_bytes == 0; }
+
 }  // namespace
 
-NodeCollectives::NodeCollectives(Job& job, PeList pes, std::byte* board)
+NodeCollectives::NodeCollectives(Job& job, PeList pes, std::byte* board,
+                                 std::unique_ptr<Collectives> by_messages)
     : job_(job),
+      by_messages_(std::move(by_messages)),
       pes_(std::move(pes)),
       rank_(pes_.rank_of(job.pe()).value()),
       size_(pes_.size()),
       board_(board, rank_, size_, job) {}
 
-void NodeCollectives::meet_with_buffers(void* dest, const void* source, std::size_t bytes) {
-  // A buffer that no other member will touch need not be symmetric.
-  const auto locate = [&](const void* address) {
-    return job_.pool().locate(address, 1).value_or(SymmetricAddress{Segment::heap, 0});
-  };
-  const Buffers buffers{locate(dest), locate(source), bytes};
+/// Returns whether every member can reach all the buffers.
+bool NodeCollectives::meet_with_buffers(void* dest, const void* source, std::size_t bytes) {
+  const auto shared_dest = job_.pool().locate(dest, 1);
+  const auto shared_source = job_.pool().locate(source, 1);
+  // An empty source may have any address.
+  const bool is_shared = shared_dest && (shared_source || bytes == 0);
+  constexpr SymmetricAddress kUnused{Segment::heap, 0};
+  const Buffers buffers{shared_dest.value_or(kUnused), shared_source.value_or(kUnused), bytes,
+                        is_shared};
   board_.meet_with(&buffers, sizeof buffers);
+  for (int rank = 0; rank < size_; ++rank) {
+    if (!buffers_of(rank).is_shared) return false;
+  }
+  return true;
 }
 
 const NodeCollectives::Buffers& NodeCollectives::buffers_of(int rank) const {
@@ -53,7 +65,7 @@ void NodeCollectives::fold_notes(void* dest, int ranks, std::size_t count, Reduc
   const void* so_far = board_.note(0, bytes);
   if (ranks == 1) return copy_bytes(dest, so_far, bytes);
   for (int rank = 1; rank < ranks; ++rank, so_far = dest) {
-    reducer.combine(dest, so_far, board_.note(rank, bytes), count);
+    reducer.apply(dest, so_far, board_.note(rank, bytes), count);
   }
 }
 
@@ -76,7 +88,10 @@ void NodeCollectives::broadcast(void* dest, const void* source, std::size_t byte
     if (!keeps_its_own) copy_bytes(dest, board_.note(root, bytes), bytes);
     return;
   }
-  meet_with_buffers(dest, source, bytes);
+  if (!meet_with_buffers(dest, source, rank_ == root ? bytes : 0)) {
+    return broadcast_staged(static_cast<std::byte*>(dest), static_cast<const std::byte*>(source),
+                            bytes, root);
+  }
   if (!keeps_its_own) std::memmove(dest, source_of(root), bytes);
   board_.meet();
 }
@@ -88,16 +103,19 @@ void NodeCollectives::reduce(void* dest, const void* source, std::size_t count,
     board_.meet_with(source, bytes);
     return fold_notes(dest, size_, count, reducer);
   }
+  if (!fits_shares(reducer) || !meet_with_buffers(dest, source, bytes)) {
+    return reduce_staged(static_cast<std::byte*>(dest), static_cast<const std::byte*>(source),
+                         count, reducer);
+  }
   // Only its owner touches a share, in any member's buffers. So each element is computed once,
   // and working in place is safe.
-  meet_with_buffers(dest, source, bytes);
   Tile tile;
   for_own_share(count, reducer.element_bytes, [&](std::size_t offset, std::size_t elements) {
     std::byte* result = static_cast<std::byte*>(dest) + offset;
     const std::byte* so_far = source_of(0) + offset;
     for (int rank = 1; rank < size_; ++rank, so_far = tile.data()) {
-      reducer.combine(rank == size_ - 1 ? result : tile.data(), so_far, source_of(rank) + offset,
-                      elements);
+      reducer.apply(rank == size_ - 1 ? result : tile.data(), so_far, source_of(rank) + offset,
+                    elements);
     }
     for (int step = 1; step < size_; ++step) {
       std::memcpy(dest_of((rank_ + step) % size_) + offset, result,
@@ -117,7 +135,9 @@ void NodeCollectives::scan(void* dest, const void* source, std::size_t count, Re
     std::fill_n(static_cast<std::byte*>(dest), bytes, std::byte{});
     return;
   }
-  meet_with_buffers(dest, source, bytes);
+  if (!fits_shares(reducer) || !meet_with_buffers(dest, source, bytes)) {
+    return by_messages_->scan(dest, source, count, reducer, kind);
+  }
   std::array<Tile, 2> tiles;
   for_own_share(count, reducer.element_bytes, [&](std::size_t offset, std::size_t elements) {
     const std::size_t length = elements * reducer.element_bytes;
@@ -126,7 +146,7 @@ void NodeCollectives::scan(void* dest, const void* source, std::size_t count, Re
     std::memset(before, 0, length);
     std::memcpy(through, source_of(0) + offset, length);
     for (int rank = 0; rank < size_; ++rank, std::swap(before, through)) {
-      if (rank > 0) reducer.combine(through, before, source_of(rank) + offset, elements);
+      if (rank > 0) reducer.apply(through, before, source_of(rank) + offset, elements);
       std::memcpy(dest_of(rank) + offset, inclusive ? through : before, length);
     }
   });
@@ -146,10 +166,14 @@ void NodeCollectives::gather_equal(void* dest, const void* source, std::size_t b
 
 std::size_t NodeCollectives::gather(void* dest, std::size_t room, const void* source,
                                     std::size_t bytes) noexcept {
-  meet_with_buffers(dest, source, bytes);
+  const bool is_shared = meet_with_buffers(dest, source, bytes);
   std::size_t total = 0;
   for (int rank = 0; rank < size_; ++rank) total += buffers_of(rank).bytes;
   if (total > room) return total;
+  if (!is_shared) {
+    gather_staged(static_cast<std::byte*>(dest), static_cast<const std::byte*>(source));
+    return total;
+  }
 
   auto* next = static_cast<std::byte*>(dest);
   for (int rank = 0; rank < size_; ++rank) {
@@ -170,8 +194,8 @@ void NodeCollectives::all_to_all(void* dest, const void* source,
   const bool by_note = source_stride == 1 && total <= board_.max_note_bytes();
   if (by_note) {
     board_.meet_with(source, total);
-  } else {
-    meet_with_buffers(dest, source, total);
+  } else if (!meet_with_buffers(dest, source, total)) {
+    return by_messages_->all_to_all(dest, source, exchange);
   }
   // Each member starts at a different peer, to spread the load on their caches.
   for (int step = 0; step < size_; ++step) {

@@ -1,8 +1,11 @@
 // Collectives for a group whose members all map each other's memory.
 //
 // Short data travels as notes on the board, for one meeting. Longer data stays where it is: the
-// members post its address, work directly on each other's buffers, and meet again.
+// members post its address, work directly on each other's buffers, and meet again. Private
+// buffers pass through scratch memory.
 #pragma once
+
+#include <memory>
 
 #include "runtime/board.hpp"
 #include "runtime/collectives.hpp"
@@ -14,7 +17,7 @@ class Job;
 
 class NodeCollectives final : public Collectives {
  public:
-  NodeCollectives(Job& job, PeList pes, std::byte* board);
+  NodeCollectives(Job& job, PeList pes, std::byte* board, std::unique_ptr<Collectives> by_messages);
 
   void sync() noexcept override { board_.meet(); }
   void broadcast(void* dest, const void* source, std::size_t bytes, int root) noexcept override;
@@ -32,9 +35,11 @@ class NodeCollectives final : public Collectives {
     SymmetricAddress dest;
     SymmetricAddress source;
     std::size_t bytes;
+    bool is_shared;
   };
+  class Stage;
 
-  void meet_with_buffers(void* dest, const void* source, std::size_t bytes);
+  bool meet_with_buffers(void* dest, const void* source, std::size_t bytes);
   const Buffers& buffers_of(int rank) const;
   std::byte* dest_of(int rank) const;
   const std::byte* source_of(int rank) const;
@@ -45,7 +50,13 @@ class NodeCollectives final : public Collectives {
   template <class Work>
   void for_own_share(std::size_t count, std::size_t element_bytes, Work work) const;
 
+  // In node_staging.cpp.
+  void broadcast_staged(std::byte* dest, const std::byte* source, std::size_t bytes, int root);
+  void reduce_staged(std::byte* dest, const std::byte* source, std::size_t count, Reducer reducer);
+  void gather_staged(std::byte* dest, const std::byte* source);
+
   Job& job_;
+  std::unique_ptr<Collectives> by_messages_;  ///< For what cannot be staged.
   PeList pes_;
   int rank_;
   int size_;

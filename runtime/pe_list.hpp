@@ -4,10 +4,12 @@
 #include <optional>
 #include <vector>
 
+#include "base/export.hpp"
+
 namespace farside {
 
 /// Evenly spaced PEs take three numbers, however many they are. Others are listed.
-class PeList {
+class FARSIDE_PRIVATE PeList {
  public:
   PeList() = default;
   PeList(int start, int stride, int size)

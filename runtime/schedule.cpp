@@ -56,9 +56,7 @@ bool Schedule::run(Step& step, Post& post) {
       break;
     case Step::Kind::copy: std::memmove(step.out, step.in, step.amount); break;
     case Step::Kind::zero: std::memset(step.out, 0, step.amount); break;
-    case Step::Kind::combine:
-      step.reducer.combine(step.out, step.in, step.right, step.amount);
-      break;
+    case Step::Kind::combine: step.reducer.apply(step.out, step.in, step.right, step.amount); break;
   }
   step.amount -= done;
   return step.amount == 0;

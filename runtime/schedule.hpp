@@ -7,6 +7,7 @@
 #include <span>
 #include <vector>
 
+#include "base/export.hpp"
 #include "runtime/kernels.hpp"
 #include "transport/transport.hpp"
 
@@ -23,7 +24,7 @@ class Post {
   ~Post() = default;
 };
 
-class Schedule {
+class FARSIDE_PRIVATE Schedule {
  public:
   Schedule(int rank, int size) : rank_(rank), size_(size) {}
 

@@ -56,6 +56,8 @@ void TieredCollectives::broadcast(void* dest, const void* source, std::size_t by
 
 void TieredCollectives::reduce(void* dest, const void* source, std::size_t count,
                                Reducer reducer) noexcept {
+  // The program's own operation may need its operands in rank order.
+  if (reducer.custom && !is_blocked_) return everyone_.reduce(dest, source, count, reducer);
   on_node_->reduce(dest, source, count, reducer);
   if (between_nodes_) between_nodes_->reduce(dest, dest, count, reducer);
   on_node_->broadcast(dest, dest, count * reducer.element_bytes, 0);

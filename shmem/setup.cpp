@@ -9,6 +9,7 @@
 #include "base/diagnostics.hpp"
 #include "runtime/lifecycle.hpp"
 #include "shmem/ordering.hpp"
+#include "shmem/teams.hpp"
 
 namespace farside::shmem {
 namespace {
@@ -26,6 +27,7 @@ void close_library() {
   own_identity = {};
   open_inits = 0;
   opened_by_start_pes = false;
+  set_process_hooks({});
   release_job();
 }
 
@@ -67,7 +69,7 @@ void initialize(Routine routine) noexcept {
   state->everyone().sync();
   own_identity = {job.pe(), job.size()};
   was_ever_initialized = true;
-  set_process_hooks({close_library, forget_in_child});
+  set_process_hooks({close_library, forget_in_child, members_of_team, make_team});
   // Release pairs with the acquire in `is_initialized`, whose caller may then use all of the above.
   std::atomic_ref(current_library).store(state, std::memory_order_release);
 }

@@ -127,6 +127,15 @@ int team_of_context(Routine routine, shmem_ctx_t ctx, shmem_team_t* team) noexce
   return ctx == SHMEM_CTX_INVALID ? kFailed : 0;
 }
 
+std::pair<PeList, std::uint64_t> members_of_team(Routine routine, void* team) {
+  Team& found = library(routine).team(routine, static_cast<shmem_team_t>(team));
+  return {found.group->pes(), hash_of(found.group->id(), ++found.splits, -1)};
+}
+
+void* make_team(Routine routine, PeList pes, std::uint64_t id) {
+  return library(routine).add_team(std::move(pes), id, {});
+}
+
 void start_session(Routine routine, shmem_ctx_t ctx, long options) noexcept {
   // Options add up until the session stops.
   if (channel_of(routine, ctx) && (options & SHMEM_CTX_SESSION_BATCH) != 0) {

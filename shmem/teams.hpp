@@ -28,6 +28,10 @@ int create_context(Routine routine, shmem_team_t team, long options, shmem_ctx_t
 void destroy_context(Routine routine, shmem_ctx_t ctx) noexcept;
 int team_of_context(Routine routine, shmem_ctx_t ctx, shmem_team_t* team) noexcept;
 
+// For the conversions to and from MPI's communicators; see `ProcessHooks`.
+std::pair<PeList, std::uint64_t> members_of_team(Routine routine, void* team);
+void* make_team(Routine routine, PeList pes, std::uint64_t id);
+
 void start_session(Routine routine, shmem_ctx_t ctx, long options) noexcept;
 void stop_session(Routine routine, shmem_ctx_t ctx) noexcept;
 

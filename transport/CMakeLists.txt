@@ -10,6 +10,7 @@ farside_layer(transport
   net/network.cpp
   net/network_channel.cpp
   net/progress_thread.cpp
+  net/pull.cpp
   net/wire.cpp
   shm/node.cpp
   shm/rendezvous.cpp

@@ -5,6 +5,8 @@
 #include <cstdint>
 #include <cstring>
 
+#include "base/export.hpp"
+
 namespace farside {
 
 template <std::size_t Bytes>
@@ -71,6 +73,6 @@ struct Strided {
   std::ptrdiff_t source_stride;
 };
 
-void copy_strided(void* dest, const void* source, const Strided& shape) noexcept;
+FARSIDE_PRIVATE void copy_strided(void* dest, const void* source, const Strided& shape) noexcept;
 
 }  // namespace farside

@@ -77,7 +77,7 @@ struct Request {
   RemoteAddress remote = {};
   std::uint64_t operand = 0;
   std::uint64_t expected = 0;
-  bool fence = false;     ///< It and all later requests follow all earlier ones but sends.
+  bool fence = false;     ///< It and all later requests follow all earlier writes.
   void* token = nullptr;  ///< Null asks for no completion.
 };
 
@@ -92,6 +92,8 @@ class Endpoint : Pinned {
 
   /// Turns a key that the peer has packed into one for `RemoteAddress`.
   virtual std::uint64_t attach(Bytes packed_key) = 0;
+  /// The key is no longer used. Those that remain end with the endpoint.
+  virtual void detach(std::uint64_t /*key*/) {}
 
   virtual void post(const Request& request) = 0;
 };
@@ -110,7 +112,9 @@ class Queue : Pinned {
 struct Traits {
   std::string name;  ///< Of the adapter and its mode, for messages.
   std::size_t max_inline = 0;
-  std::size_t max_transfer = SIZE_MAX;
+  /// At most this, since a completion is all that shows a slow peer to be alive.
+  static constexpr std::size_t kLongestTransfer = 8 << 20;
+  std::size_t max_transfer = kLongestTransfer;
   bool has_atomics = false;
   /// False if the target's processor does the work of a write or a read, as on TCP.
   bool has_rdma = true;

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include <atomic>
+#include <csignal>
 #include <cstdlib>
 #include <cstring>
 #include <map>
@@ -112,6 +113,42 @@ TEST(Rdma, APrivateContextHasConnectionsOfItsOwnAndLeavesThemToTheNext) {
       shmem_ctx_destroy(ctx);
     }
     EXPECT_EQ(tally["connections"], 1);
+  });
+}
+
+TEST(Rdma, APeerServesManyConnectionsAtOnce) {
+  const Buffer buffer(4);
+  alone_on_first_pe([&] {
+    std::vector<shmem_ctx_t> contexts(18);
+    for (shmem_ctx_t& ctx : contexts) ASSERT_EQ(shmem_ctx_create(SHMEM_CTX_PRIVATE, &ctx), 0);
+    for (int i = 0; i < 36; ++i) {
+      EXPECT_EQ(shmem_ctx_int_atomic_fetch_inc(contexts[i % 18], buffer.as<int>(), 1), i);
+    }
+    for (shmem_ctx_t ctx : contexts) shmem_ctx_destroy(ctx);
+  });
+}
+
+// More sends than the target has receives, so that the adapter must send them again.
+TEST(Rdma, FencedUpdatesSurviveATargetThatIsStoppedForAWhile) {
+  const Buffer buffer(16);
+  static int process;
+  process = getpid();
+  alone_on_first_pe([&] {
+    shmem_long_g(buffer.as<long>(), 1);
+    const pid_t target = shmem_int_g(&process, 1);
+    kill(target, SIGSTOP);
+    const std::jthread waker([&] {
+      dawdle(300'000);
+      kill(target, SIGCONT);
+    });
+    for (int i = 0; i < 24; ++i) {
+      dawdle(200);
+      shmem_long_p(buffer.as<long>(), i, 1);
+      shmem_fence();
+      shmem_int_atomic_inc(buffer.as<int>() + 2, 1);
+    }
+    shmem_quiet();
+    EXPECT_EQ(shmem_int_g(buffer.as<int>() + 2, 1), 24);
   });
 }
 

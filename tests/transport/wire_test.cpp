@@ -66,6 +66,7 @@ TEST_F(Errands, BadLengthsAndCodesAreRefused) {
   EXPECT_DEATH(run({Order::get(at(0), {256, 64, 0, 0})}), "impossible length");
   EXPECT_DEATH(run({Order::atomic(at(0), {AtomicOp::add, 2, 1, 0}, false)}), "unknown atomic");
   EXPECT_DEATH(run({Order::atomic(at(0), {AtomicOp{99}, 4, 1, 0}, false)}), "unknown atomic");
+  EXPECT_DEATH(run({Order::atomic(at(4), {AtomicOp::add, 8, 1, 0}, false)}), "misaligned");
   EXPECT_DEATH(run({Order{{at(0), Errand::Kind{99}}}}), "unknown errand");
   EXPECT_DEATH(run({Order{}, Order{}}), "goes on after its question");
 }

@@ -22,7 +22,6 @@
 #include "base/background_thread.hpp"
 #include "base/descriptor.hpp"
 #include "transport/device.hpp"
-#include "transport/net/lane.hpp"
 
 namespace farside::test {
 namespace {
@@ -33,7 +32,7 @@ using Data = std::vector<std::byte>;
 
 constexpr std::size_t kMaxInline = 64;
 constexpr std::size_t kMaxTransfer = 96 * 1024;
-constexpr std::size_t kMostCachedRegions = 3;
+constexpr long kMostCachedRegions = 3;
 
 struct Operation {
   Request request;
@@ -90,15 +89,13 @@ class Adapter final : public net::Device {
 
   MemoryKey register_memory(Span pages, Reach reach) override {
     const std::lock_guard lock(mutex);
-    // A lane's buffers cannot be refused without ending the job.
-    const bool is_cached = reach == Reach::own_device && pages.bytes != net::Lane::kMemoryBytes;
-    const auto cached = std::count_if(regions_.begin(), regions_.end(),
-                                      [](const auto& entry) { return entry.second.is_cached; });
-    if (is_cached && cached >= static_cast<long>(kMostCachedRegions)) {
+    const auto is_cached = [](const auto& entry) { return entry.second.reach == Reach::cached; };
+    if (reach == Reach::cached &&
+        std::count_if(regions_.begin(), regions_.end(), is_cached) >= kMostCachedRegions) {
       errno = ENOMEM;
       return nullptr;
     }
-    regions_[++last_key_] = {pages, reach, is_cached};
+    regions_[++last_key_] = {pages, reach};
     return reinterpret_cast<MemoryKey>(last_key_);
   }
 
@@ -176,7 +173,6 @@ class Adapter final : public net::Device {
   struct Registration {
     Span pages;
     Reach reach;
-    bool is_cached;
   };
 
   void require_registered(std::uintptr_t key, Span memory, bool is_remote, bool writes) const {
@@ -224,13 +220,14 @@ class Adapter final : public net::Device {
   static std::vector<Operation*> eligible(Connection& connection) {
     std::vector<Operation*> found;
     bool has_send = false;
-    bool has_other = false;
+    bool has_write = false;
     for (Operation& operation : connection.operations) {
       const Request& request = operation.request;
-      if (has_other && request.fence) break;
-      if (operation.unsent.empty() || (request.kind == Kind::flush && has_other)) continue;
+      if (has_write && request.fence) break;
+      if (operation.unsent.empty() || (request.kind == Kind::flush && has_write)) continue;
       if (request.kind == Kind::send && has_send) continue;
-      (request.kind == Kind::send ? has_send : has_other) = true;
+      has_send |= request.kind == Kind::send;
+      has_write |= request.kind == Kind::write;
       found.push_back(&operation);
     }
     return found;

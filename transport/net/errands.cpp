@@ -91,6 +91,7 @@ std::uint64_t ErrandRunner::run_atomic(const Errand& errand, PacketReader& reade
                         "has an unknown atomic");
   std::byte* word = pool_.find(errand.address, width);
   PacketReader::require(word != nullptr, "names memory outside the symmetric segments");
+  PacketReader::require(errand.address.offset % width == 0, "has a misaligned atomic");
   AtomicRequest request{errand.op, static_cast<std::uint8_t>(width), reader.take<std::uint64_t>(),
                         0};
   if (errand.op == AtomicOp::compare_swap) request.expected = reader.take<std::uint64_t>();

@@ -45,6 +45,9 @@ Ticket Lane::post(Link& link, Request& request, Link::Pending holds) {
     link.last_signalled_ = ticket;
     ++signalled_;
   }
+  if (request.kind == Request::Kind::fetch_add || request.kind == Request::Kind::compare_swap) {
+    link.last_atomic_ = ticket;
+  }
   request.fence |= std::exchange(link.is_fenced_, false);
   link.endpoint_->post(request);
   count(Counter::work_requests);

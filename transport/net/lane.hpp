@@ -26,6 +26,7 @@ class Link : Pinned {
 
   int pe() const { return pe_; }
   std::uint64_t attach(Bytes packed_key) { return endpoint_->attach(packed_key); }
+  void detach(std::uint64_t key) { endpoint_->detach(key); }
 
   /// Every signalled request up to `ticket` has completed.
   bool has_finished(Ticket ticket) const { return retired_ >= ticket; }
@@ -33,7 +34,7 @@ class Link : Pinned {
   Ticket retired() const { return retired_; }
   bool is_waiting() const { return !is_connected_ || retired_ < last_signalled_; }
 
-  /// The next request takes effect after all earlier ones.
+  /// The next request takes effect after all earlier writes and atomics.
   void fence() { is_fenced_ = true; }
 
  private:
@@ -52,6 +53,7 @@ class Link : Pinned {
   Ticket posted_ = 0;
   Ticket retired_ = 0;
   Ticket last_signalled_ = 0;
+  Ticket last_atomic_ = 0;
   std::array<Pending, kEndpointDepth> pending_;
   std::unique_ptr<Endpoint> endpoint_;  ///< Last, so that it lets go of memory first.
 };
@@ -74,7 +76,7 @@ class Lane : Pinned {
   bool has_room(Link& link) {
     return (link.is_connected_ || (link.is_connected_ = link.endpoint_->is_connected())) &&
            link.posted_ - link.retired_ < kEndpointDepth && signalled_ < kQueueDepth &&
-           !spare_.empty();
+           !spare_.empty() && !(link.is_fenced_ && link.retired_ < link.last_atomic_);
   }
 
   /// The device works on the request's own memory, which `lease` may keep registered.

@@ -25,8 +25,9 @@ Network::Network(Surroundings surroundings)
   name_ = choice.name;
   device_ = std::move(choice.device);
   rdma_pool_.emplace(around_.pool, *device_, settings(), [this] { poll_soon(); });
-  commons_.reset(new ChannelCommons{*this, device_->traits(), *rdma_pool_, around_.progress,
-                                    thread_.polls(), choice.does_atomics});
+  commons_ =
+      std::make_unique<ChannelCommons>(static_cast<Host&>(*this), device_->traits(), *rdma_pool_,
+                                       around_.progress, thread_.polls(), choice.does_atomics);
   around_.manager.publish(around_.key_prefix + "-card", device_->listen());
   Lane& first_lane = add_channel(allocate(Lane::kMemoryBytes))->lane();
   mail_.emplace(static_cast<Host&>(*this), *device_, *rdma_pool_, first_lane,

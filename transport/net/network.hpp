@@ -58,6 +58,9 @@ class Network final : public Transport,
   bool does_atomics() const { return commons_->atomics_by_device; }
 
   RdmaPool& rdma_pool() { return *rdma_pool_; }
+  Device& device() { return *device_; }
+  /// The one that carries messages.
+  Lane& first_lane() { return channels_[0]->lane(); }
 
   /// Sleeps until a packet arrives, for at most `time`.
   void doze(std::chrono::nanoseconds time);

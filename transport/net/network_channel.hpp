@@ -16,6 +16,16 @@ namespace farside::net {
 
 /// What a network's channels share.
 struct ChannelCommons {
+  ChannelCommons(Host& its_host, const Traits& its_traits, RdmaPool& its_pool,
+                 Progress& its_progress, const std::atomic<std::uint64_t>& its_polls,
+                 bool has_atomics)
+      : host(its_host),
+        traits(its_traits),
+        pool(its_pool),
+        progress(its_progress),
+        polls(its_polls),
+        atomics_by_device(has_atomics) {}
+
   Host& host;
   const Traits& traits;
   RdmaPool& pool;

@@ -8,6 +8,7 @@
 #include <type_traits>
 #include <utility>
 
+#include "base/export.hpp"
 #include "transport/device.hpp"
 
 namespace farside::net {
@@ -108,7 +109,7 @@ class PacketReader {
   }
 
  private:
-  [[noreturn, gnu::cold]] static void refuse(const char* fault);
+  [[noreturn, gnu::cold]] FARSIDE_PRIVATE static void refuse(const char* fault);
 
   Bytes rest_;
 };

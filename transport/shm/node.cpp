@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "base/export.hpp"
+
 namespace farside {
 
 constinit DirectMap direct_map;
@@ -54,7 +56,7 @@ bool Node::grow_heaps(std::size_t bytes) {
                      [&](Mapping& pool) { return pool.grow_to(control_area::kBytes + bytes); });
 }
 
-Inbox& Node::inbox_of(int pe) const {
+FARSIDE_PRIVATE Inbox& Node::inbox_of(int pe) const {
   return *reinterpret_cast<Inbox*>(mapped(pe, {Segment::control, control_area::kInbox.offset}));
 }
 

@@ -90,12 +90,13 @@ Descriptor duplicate(int descriptor) { return Descriptor(::fcntl(descriptor, F_D
 
 }  // namespace
 
-Rendezvous::Rendezvous(ProcessManager& manager, const std::string& place, int pool, int globals) {
+Rendezvous::Rendezvous(int pe, const Fence& fence, const std::string& place, int pool,
+                       int globals) {
   ::getrlimit(RLIMIT_NOFILE, &descriptor_limit_);
   const rlimit lifted{descriptor_limit_.rlim_max, descriptor_limit_.rlim_max};
   ::setrlimit(RLIMIT_NOFILE, &lifted);
 
-  Card own{manager.rank(), {}};
+  Card own{pe, {}};
   ::sched_getaffinity(0, sizeof own.processors, &own.processors);
   neighbours_.push_back({own, duplicate(pool), duplicate(globals)});
 
@@ -108,12 +109,12 @@ Rendezvous::Rendezvous(ProcessManager& manager, const std::string& place, int po
   if (!socket) fatal_errno(kOrigin, "make a socket");
   for (;;) {
     if (::bind(socket.get(), address, length) == 0) {
-      host(manager, socket);
+      host(fence, socket);
       break;
     }
     if (errno != EADDRINUSE) fatal_errno(kOrigin, "bind a Unix socket");
     if (::connect(socket.get(), address, length) == 0) {
-      attend(manager, socket);
+      attend(fence, socket);
       break;
     }
     // The winner has not begun to listen.
@@ -124,7 +125,7 @@ Rendezvous::Rendezvous(ProcessManager& manager, const std::string& place, int po
 
 Rendezvous::~Rendezvous() { ::setrlimit(RLIMIT_NOFILE, &descriptor_limit_); }
 
-void Rendezvous::host(ProcessManager& manager, const Descriptor& listener) {
+void Rendezvous::host(const Fence& fence, const Descriptor& listener) {
   if (::listen(listener.get(), SOMAXCONN) != 0) fatal_errno(kOrigin, "listen on a Unix socket");
   ::fcntl(listener.get(), F_SETFL, O_NONBLOCK);
 
@@ -136,7 +137,7 @@ void Rendezvous::host(ProcessManager& manager, const Descriptor& listener) {
     if (errno != EAGAIN) fatal_errno(kOrigin, "accept the node's other PEs");
   };
   // Guests connect before their fence, so after it all have come. The backlog may be short.
-  manager.fence(admit);
+  fence(admit);
   admit();
 
   for (const Descriptor& guest : guests) {
@@ -157,13 +158,13 @@ void Rendezvous::host(ProcessManager& manager, const Descriptor& listener) {
   }
 }
 
-void Rendezvous::attend(ProcessManager& manager, const Descriptor& connection) {
+void Rendezvous::attend(const Fence& fence, const Descriptor& connection) {
   if (!is_same_user(connection)) {
     fatal(kOrigin, "another user holds the socket where this job's PEs meet.\nRun the job again.");
   }
   send_neighbours(connection, neighbours_);
   neighbours_.clear();
-  manager.fence();
+  fence({});
   while (receive_neighbours(connection, neighbours_)) continue;
   if (neighbours_.empty()) report_lost_neighbour();
 }

@@ -8,12 +8,12 @@
 #include <sched.h>
 #include <sys/resource.h>
 
+#include <functional>
 #include <string>
 #include <vector>
 
 #include "base/descriptor.hpp"
 #include "base/pinned.hpp"
-#include "base/process_manager.hpp"
 
 namespace farside::shm {
 
@@ -30,16 +30,19 @@ struct Neighbour {
 
 class Rendezvous : Pinned {
  public:
-  /// Collective over the job. PEs meet if they are on one node and give the same `place`.
-  Rendezvous(ProcessManager& manager, const std::string& place, int pool, int globals);
+  /// As the process manager's.
+  using Fence = std::function<void(const std::function<void()>& meanwhile)>;
+
+  /// Collective over the PEs of `fence`. They meet if they are on one node and give one `place`.
+  Rendezvous(int pe, const Fence& fence, const std::string& place, int pool, int globals);
   ~Rendezvous();
 
   /// In PE order, this PE included.
   std::vector<Neighbour>& neighbours() { return neighbours_; }
 
  private:
-  void host(ProcessManager& manager, const Descriptor& listener);
-  void attend(ProcessManager& manager, const Descriptor& connection);
+  void host(const Fence& fence, const Descriptor& listener);
+  void attend(const Fence& fence, const Descriptor& connection);
 
   rlimit descriptor_limit_{};  ///< The program's, which is lifted while this object lives.
   std::vector<Neighbour> neighbours_;

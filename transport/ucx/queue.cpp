@@ -35,14 +35,21 @@ class Endpoint final : public net::Endpoint {
     return reinterpret_cast<std::uintptr_t>(connection_.keys.emplace_back(key).get());
   }
 
+  void detach(std::uint64_t key) override {
+    const std::lock_guard lock(worker().mutex);
+    std::erase_if(connection_.keys, [&](const Owned<ucp_rkey>& held) {
+      return reinterpret_cast<std::uintptr_t>(held.get()) == key;
+    });
+  }
+
   void post(const net::Request& request) override {
     const std::lock_guard lock(worker().mutex);
-    if (request.fence && has_unflushed_work_) {
+    if (request.fence && has_unflushed_writes_) {
       works_.push_back(
           {.request = {.kind = Kind::flush, .local = {}}, .holds_back_the_rest = true});
-      has_unflushed_work_ = false;
+      has_unflushed_writes_ = false;
     }
-    has_unflushed_work_ |= request.kind != Kind::send;
+    has_unflushed_writes_ |= request.kind == Kind::write;
     works_.push_back({request});
     if (!advance()) connections_.note_unfinished(*this);
   }
@@ -132,7 +139,7 @@ class Endpoint final : public net::Endpoint {
   std::deque<void*>& completed_;
   std::deque<Work> works_;
   std::size_t started_ = 0;
-  bool has_unflushed_work_ = false;
+  bool has_unflushed_writes_ = false;
 };
 
 Connections::Connection& Connections::to(int pe, const std::string& card) {

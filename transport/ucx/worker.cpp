@@ -33,6 +33,9 @@ Owned<ucp_context> make_context(int pes) {
   // Left to guess, UCX may serve one word by the adapter for some peers and the processor for
   // others.
   const Default atomics("UCX_ATOMIC_MODE", "device");
+  // The mpool has the cache. UCX's own would return old pages after a file has been truncated.
+  const Default cache("UCX_RCACHE_ENABLE", "n");
+  const Default old_cache("UCX_IB_REG_METHODS", "odp,direct");
   ucp_config_t* read = nullptr;
   require(::ucp_config_read(nullptr, nullptr, &read), "read its configuration");
   const Owned<ucp_config_t> config(read);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <chrono>
 #include <cstdlib>
+#include <fstream>
 #include <span>
 #include <string_view>
 #include <thread>
@@ -33,13 +34,22 @@ std::vector<std::string> adapter_names() {
 /// A provider calls back into libdat without linking it, so its symbols must be global.
 void publish_libdat() { ::dlopen("libdat2.so.2", RTLD_NOW | RTLD_NOLOAD | RTLD_GLOBAL); }
 
-bool offers(const DAT_PROVIDER_ATTR& provider, std::string_view feature) {
-  const std::span<const DAT_NAMED_ATTR> features(
-      provider.provider_specific_attr,
-      static_cast<std::size_t>(provider.num_provider_specific_attr));
-  return std::any_of(features.begin(), features.end(), [&](const DAT_NAMED_ATTR& offered) {
-    return offered.name == feature && offered.value && offered.value == std::string_view("TRUE");
-  });
+std::string attribute(const DAT_PROVIDER_ATTR& provider, std::string_view name) {
+  for (const DAT_NAMED_ATTR& offered : std::span<const DAT_NAMED_ATTR>(
+           provider.provider_specific_attr,
+           static_cast<std::size_t>(provider.num_provider_specific_attr))) {
+    if (offered.name == name && offered.value) return offered.value;
+  }
+  return {};
+}
+
+/// iWARP breaks a connection when a send finds no receive, where InfiniBand and RoCE try again.
+bool is_iwarp(const DAT_PROVIDER_ATTR& provider) {
+  std::string kind;
+  std::getline(std::ifstream("/sys/class/infiniband/" + attribute(provider, "DAT_IB_DEVICE_NAME") +
+                             "/node_type"),
+               kind);
+  return kind.ends_with("RNIC");
 }
 
 }  // namespace
@@ -74,9 +84,13 @@ Adapter::Adapter(net::Host& its_host) : host(its_host) {
     throw Unusable(traits.name +
                    " is not coherent with the processor's caches.\nUse another udapl_adapter.");
   }
-  traits.max_transfer = limits.max_rdma_size;
-  traits.has_atomics =
-      offers(provider, DAT_IB_ATTR_FETCH_AND_ADD) && offers(provider, DAT_IB_ATTR_CMP_AND_SWAP);
+  if (is_iwarp(provider)) {
+    throw Unusable(traits.name +
+                   " is an iWARP adapter, which is not supported.\nUse the ucx transport.");
+  }
+  traits.max_transfer = std::min<std::size_t>(traits.max_transfer, limits.max_rdma_size);
+  traits.has_atomics = attribute(provider, DAT_IB_ATTR_FETCH_AND_ADD) == "TRUE" &&
+                       attribute(provider, DAT_IB_ATTR_CMP_AND_SWAP) == "TRUE";
 
   DAT_PZ_HANDLE made = DAT_HANDLE_NULL;
   check(::dat_pz_create(handle(), &made), "make a protection zone");

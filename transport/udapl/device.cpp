@@ -16,6 +16,7 @@ class Device final : public net::Device {
 
   MemoryKey register_memory(Span pages, Reach reach) override {
     int rights = DAT_MEM_PRIV_LOCAL_READ_FLAG | DAT_MEM_PRIV_LOCAL_WRITE_FLAG;
+    if (reach == Reach::cached) rights |= DAT_MEM_PRIV_REMOTE_READ_FLAG;
     if (reach == Reach::peers_reading) rights = DAT_MEM_PRIV_READ_FLAG;
     if (reach == Reach::peers) {
       rights = DAT_MEM_PRIV_ALL_FLAG | (traits().has_atomics ? DAT_IB_MEM_PRIV_REMOTE_ATOMIC : 0);

@@ -19,7 +19,6 @@ Listener::Listener(const Adapter& adapter)
   requests_ = adapter.make_dispatcher(callers, DAT_EVD_CR_FLAG, notifier_.get());
   connection_events_ =
       adapter.make_dispatcher(2 * callers, DAT_EVD_CONNECTION_FLAG, notifier_.get());
-  arrivals_ = adapter.make_dispatcher(room_for_arrivals_, DAT_EVD_DTO_FLAG, notifier_.get());
 
   // dat_psp_create_any never returns from an error other than a port in use.
   constexpr DAT_CONN_QUAL kFirstPort = 10000;
@@ -37,7 +36,7 @@ Listener::Listener(const Adapter& adapter)
 
 Listener::~Listener() {
   for (const auto& entry : connections_) ::dat_ep_disconnect(entry.first, DAT_CLOSE_GRACEFUL_FLAG);
-  drain(arrivals_.get(), posted_receives_);
+  for (const Arrivals& some : arrivals_) drain(some.dispatcher.get(), some.posted_receives);
 }
 
 Card Listener::card() const {
@@ -50,7 +49,7 @@ bool Listener::poll() {
   std::unique_lock lock(adapter_.mutex);
   // While the program polls, the provider's thread need not wake for every packet.
   if (is_armed_ && has_rung_) {
-    ::dat_evd_disable(arrivals_.get());
+    for (const Arrivals& some : arrivals_) ::dat_evd_disable(some.dispatcher.get());
     is_armed_ = false;
   }
   DAT_EVENT event;
@@ -61,8 +60,15 @@ bool Listener::poll() {
     answer(event.event_data.cr_arrival_event_data.cr_handle);
     return true;
   }
-  if (::dat_evd_dequeue(arrivals_.get(), &event) != DAT_SUCCESS) return false;
-  --posted_receives_;
+  bool has_arrived = false;
+  for (Arrivals& some : arrivals_) has_arrived |= take_arrival(lock, some);
+  return has_arrived;
+}
+
+bool Listener::take_arrival(std::unique_lock<std::mutex>& lock, Arrivals& arrivals) {
+  DAT_EVENT event;
+  if (::dat_evd_dequeue(arrivals.dispatcher.get(), &event) != DAT_SUCCESS) return false;
+  --arrivals.posted_receives;
   const DAT_DTO_COMPLETION_EVENT_DATA& arrival = event.event_data.dto_completion_event_data;
   if (arrival.status != DAT_DTO_SUCCESS) return true;
 
@@ -89,14 +95,18 @@ void Listener::answer(DAT_CR_HANDLE request) {
   const Region buffers = adapter_.host.allocate(kReceives * net::kPacketBytes);
   lock.lock();
 
-  if ((connections_.size() + 1) * kReceives > room_for_arrivals_) {
-    room_for_arrivals_ *= 2;
-    adapter_.check(::dat_evd_resize(arrivals_.get(), static_cast<DAT_COUNT>(room_for_arrivals_)),
-                   "make room for another connection");
+  if (room_for_connections_ == 0) {
+    room_for_connections_ =
+        std::min(std::max<std::size_t>(16, connections_.size()),
+                 static_cast<std::size_t>(adapter_.limits.max_evd_qlen) / kReceives);
+    arrivals_.push_back({adapter_.make_dispatcher(room_for_connections_ * kReceives,
+                                                  DAT_EVD_DTO_FLAG, notifier_.get())});
   }
-  Owned owner = adapter_.make_endpoint(arrivals_.get(), connection_events_.get(), 1, kReceives);
+  --room_for_connections_;
+  Owned owner = adapter_.make_endpoint(arrivals_.back().dispatcher.get(), connection_events_.get(),
+                                       1, kReceives);
   DAT_EP_HANDLE endpoint = owner.get();
-  connections_.emplace(endpoint, Connection{std::move(owner), buffers.key});
+  connections_.emplace(endpoint, Connection{std::move(owner), buffers.key, arrivals_.size() - 1});
   for (std::size_t i = 0; i < kReceives; ++i) {
     post_receive(endpoint, buffers.memory.base + i * net::kPacketBytes);
   }
@@ -108,7 +118,7 @@ void Listener::post_receive(DAT_EP_HANDLE endpoint, std::byte* buffer) {
   adapter_.check(
       ::dat_ep_post_recv(endpoint, 1, &place, {.as_ptr = buffer}, DAT_COMPLETION_DEFAULT_FLAG),
       "post a receive");
-  ++posted_receives_;
+  ++arrivals_[connections_.at(endpoint).arrivals].posted_receives;
 }
 
 void Listener::ring(DAT_PVOID listener, DAT_EVD_HANDLE /*source*/) {
@@ -127,7 +137,9 @@ void Listener::arm() {
   adapter_.check(::dat_cno_modify_agent(notifier_.get(), {this, ring}), "ask for a notification");
   DAT_EVD_HANDLE source = DAT_HANDLE_NULL;
   ::dat_cno_wait(notifier_.get(), 0, &source);
-  adapter_.check(::dat_evd_enable(arrivals_.get()), "ask for a notification");
+  for (const Arrivals& some : arrivals_) {
+    adapter_.check(::dat_evd_enable(some.dispatcher.get()), "ask for a notification");
+  }
   is_armed_ = true;
 }
 

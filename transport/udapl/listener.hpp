@@ -4,6 +4,7 @@
 #include <atomic>
 #include <cstdint>
 #include <unordered_map>
+#include <vector>
 
 #include "base/descriptor.hpp"
 #include "transport/udapl/adapter.hpp"
@@ -38,9 +39,16 @@ class Listener : Pinned {
   struct Connection {
     Owned endpoint;
     MemoryKey key;
+    std::size_t arrivals;
+  };
+  /// dat_evd_resize deadlocks, so more connections get another dispatcher.
+  struct Arrivals {
+    Owned dispatcher;
+    std::size_t posted_receives = 0;
   };
 
   static void ring(DAT_PVOID listener, DAT_EVD_HANDLE source);
+  bool take_arrival(std::unique_lock<std::mutex>& lock, Arrivals& arrivals);
   void answer(DAT_CR_HANDLE request);
   void post_receive(DAT_EP_HANDLE endpoint, std::byte* buffer);
 
@@ -51,10 +59,9 @@ class Listener : Pinned {
   Owned notifier_ = no_handle();
   Owned requests_ = no_handle();
   Owned connection_events_ = no_handle();
-  Owned arrivals_ = no_handle();
-  std::size_t room_for_arrivals_ = 16 * kReceives;
+  std::vector<Arrivals> arrivals_;
+  std::size_t room_for_connections_ = 0;  ///< In the last of them.
   std::unordered_map<DAT_EP_HANDLE, Connection> connections_;
-  std::size_t posted_receives_ = 0;
   DAT_CONN_QUAL qualifier_ = 0;
   Owned service_ = no_handle();
 };

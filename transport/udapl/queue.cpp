@@ -56,9 +56,8 @@ class Endpoint final : public net::Endpoint {
     DAT_RMR_TRIPLET remote{request.remote.address, local.segment_length,
                            static_cast<DAT_RMR_CONTEXT>(request.remote.key)};
     const DAT_DTO_COOKIE cookie{.as_ptr = request.token};
-    const auto flags =
-        static_cast<DAT_COMPLETION_FLAGS>((request.token ? 0 : DAT_COMPLETION_SUPPRESS_FLAG) |
-                                          (request.fence ? DAT_COMPLETION_BARRIER_FENCE_FLAG : 0));
+    // A connection keeps every request behind earlier writes, so a fence needs no flag.
+    const auto flags = request.token ? DAT_COMPLETION_DEFAULT_FLAG : DAT_COMPLETION_SUPPRESS_FLAG;
     switch (request.kind) {
       case Kind::send: return ::dat_ep_post_send(handle_, 1, &local, cookie, flags);
       case Kind::write: return ::dat_ep_post_rdma_write(handle_, 1, &local, cookie, &remote, flags);

@@ -30,7 +30,7 @@ struct Port {
 
 bool is_ethernet(const ibv_port_attr& port) { return port.link_layer == IBV_LINK_LAYER_ETHERNET; }
 
-/// iWARP adapters are left to uDAPL: they connect only through a connection manager.
+/// iWARP adapters are left out: they connect only through a connection manager.
 std::vector<Port> ports_of(ibv_device** devices) {
   std::vector<Port> ports;
   for (; devices && *devices; ++devices) {

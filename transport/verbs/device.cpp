@@ -45,7 +45,8 @@ class Device final : public net::Device {
 
     traits_ = {.name = adapter.name() + (pages_on_demand(adapter) ? ", paging on demand" : ""),
                .max_inline = find_max_inline(),
-               .max_transfer = adapter.port_state.max_msg_sz,
+               .max_transfer = std::min<std::size_t>(adapter.port_state.max_msg_sz,
+                                                     net::Traits::kLongestTransfer),
                .has_atomics = has_atomics(adapter)};
   }
 
@@ -53,6 +54,7 @@ class Device final : public net::Device {
 
   MemoryKey register_memory(Span pages, Reach reach) override {
     unsigned access = IBV_ACCESS_LOCAL_WRITE;
+    if (reach == Reach::cached) access |= IBV_ACCESS_REMOTE_READ;
     if (reach == Reach::peers_reading) access = IBV_ACCESS_REMOTE_READ;
     if (reach == Reach::peers) {
       access |= IBV_ACCESS_REMOTE_READ | IBV_ACCESS_REMOTE_WRITE;

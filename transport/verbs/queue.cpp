@@ -57,10 +57,9 @@ class Endpoint final : public net::Endpoint {
     work.sg_list = &entry;
     work.num_sge = 1;
     work.opcode = opcode_of(request.kind);
-    // A connection keeps writes and sends in order by itself, since no memory is registered with
-    // relaxed ordering. The flag holds a request back until earlier reads and atomics are done.
-    work.send_flags = (request.token ? IBV_SEND_SIGNALED : 0) |
-                      (request.key ? 0 : IBV_SEND_INLINE) | (request.fence ? IBV_SEND_FENCE : 0);
+    // A connection keeps every request behind earlier writes, since no memory is registered with
+    // relaxed ordering. IBV_SEND_FENCE is not needed, and wedges Soft-RoCE after a retransmission.
+    work.send_flags = (request.token ? IBV_SEND_SIGNALED : 0) | (request.key ? 0 : IBV_SEND_INLINE);
     const auto [address, key] = request.remote;
     if (request.kind == Kind::fetch_add) {
       work.wr.atomic = {address, request.operand, 0, static_cast<std::uint32_t>(key)};
