@@ -14,13 +14,14 @@ set(FARSIDE_WITHOUT "" CACHE STRING "Components to leave out, such as udapl;ucx"
 set(FARSIDE_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,undefined")
 
 include(cmake/Toolchain.cmake)
+include(cmake/Bindings.cmake)
 
 if(BUILD_TESTING)
   enable_testing()
 endif()
 
 # Lowest layer first.
-foreach(folder base memheap transport runtime shmem tools examples bench)
+foreach(folder base memheap transport runtime shmem mpi_compat tools examples bench)
   add_subdirectory(${folder})
 endforeach()
 

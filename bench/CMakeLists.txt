@@ -41,3 +41,5 @@ if(BUILD_TESTING)
   get_directory_property(tests TESTS)
   set_tests_properties(${tests} PROPERTIES TIMEOUT 120)
 endif()
+
+add_subdirectory(mpibench)

@@ -1,9 +1,10 @@
-foreach(name hello sort)
+foreach(name hello hybrid sort)
   add_executable(example_${name} ${name}.c)
   target_link_libraries(example_${name} PRIVATE farside)
   set_target_properties(example_${name} PROPERTIES
     OUTPUT_NAME ${name} RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/examples)
 endforeach()
+target_link_libraries(example_hybrid PRIVATE mpi_abi)
 
 if(BUILD_TESTING)
   set(oshrun ${FARSIDE_BIN_DIR}/oshrun)
@@ -15,6 +16,7 @@ if(BUILD_TESTING)
   foreach(pes 1 2 3 8)
     add_test(NAME example_sort_${pes} COMMAND ${oshrun} -n ${pes} $<TARGET_FILE:example_sort> 20000)
   endforeach()
+  add_test(NAME example_hybrid COMMAND ${oshrun} -n 3 $<TARGET_FILE:example_hybrid>)
   add_test(NAME example_sort_one_key_each COMMAND ${oshrun} -n 5 $<TARGET_FILE:example_sort> 1)
 
   get_directory_property(tests TESTS)

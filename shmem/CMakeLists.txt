@@ -1,4 +1,6 @@
-include(${PROJECT_SOURCE_DIR}/cmake/Bindings.cmake)
+set(generated_dir ${CMAKE_CURRENT_BINARY_DIR}/generated)
+farside_generate(generate.py ${generated_dir})
+farside_bindings(farside ${generated_dir} p)
 
 farside_layer(shmem
   active_sets.cpp

@@ -329,6 +329,30 @@ TEST(Errors, AWrongArgumentGivesItsClassThroughTheHandler) {
   EXPECT_RAISES(MPI_ERR_TOPOLOGY, MPI_Cartdim_get(MPI_COMM_WORLD, &word));
 }
 
+TEST(Errors, AStaleRequestAmongManyIsRefused) {
+  const NotedErrors errors;
+  MPI_Request stale = ask(MPI_Recv_init, nullptr, 0, MPI_INT, 0, 0, MPI_COMM_SELF);
+  MPI_Request copy = stale;
+  MPI_Request_free(&copy);
+  int count = 0;
+  int index = 0;
+  EXPECT_RAISES(MPI_ERR_REQUEST, MPI_Waitall(1, &stale, MPI_STATUSES_IGNORE));
+  EXPECT_RAISES(MPI_ERR_REQUEST, MPI_Waitany(1, &stale, &index, MPI_STATUS_IGNORE));
+  EXPECT_RAISES(MPI_ERR_REQUEST, MPI_Waitsome(1, &stale, &count, &index, MPI_STATUSES_IGNORE));
+}
+
+TEST(Disconnect, DoesNotWaitForSendsOnOtherCommunicators) {
+  MPI_Comm comm = ask(MPI_Comm_dup, MPI_COMM_WORLD);
+  const int sent = me();
+  int received = -1;
+  MPI_Request request = ask(MPI_Issend, &sent, 1, MPI_INT, next(), 0, MPI_COMM_WORLD);
+  MPI_Request_free(&request);
+  MPI_Comm_disconnect(&comm);
+  MPI_Recv(&received, 1, MPI_INT, previous(), 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+  barrier();
+  EXPECT_EQ(received, previous());
+}
+
 TEST(Errors, AFreedHandleOrOneOfAnotherKindIsRefused) {
   const NotedErrors errors;
   MPI_Comm comm = Comm(ask(MPI_Comm_dup, MPI_COMM_SELF));

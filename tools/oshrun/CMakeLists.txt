@@ -35,3 +35,8 @@ if(FARSIDE_HAVE_STATIC_CXX_RUNTIME AND NOT FARSIDE_SANITIZE)
 endif()
 
 install(TARGETS oshrun RUNTIME DESTINATION bin)
+file(MAKE_DIRECTORY ${FARSIDE_BIN_DIR})
+foreach(name mpiexec mpirun)
+  file(CREATE_LINK oshrun ${FARSIDE_BIN_DIR}/${name} SYMBOLIC)
+  install(FILES ${FARSIDE_BIN_DIR}/${name} DESTINATION bin)
+endforeach()

@@ -6,6 +6,11 @@ function(farside_wrapper name language variable compiler)
   endif()
   list(JOIN wrapper_FLAGS " " language_flags)
   list(JOIN wrapper_STATIC_FLAGS " " static_flags)
+  # Either family links a hybrid program, which loads the other library only if it calls it.
+  set(shared_libraries "'-Wl,--push-state,--as-needed' -lmpi_abi '-Wl,--pop-state' -lfarside")
+  if(name MATCHES ^mpi)
+    set(shared_libraries "-lmpi_abi '-Wl,--push-state,--as-needed' -lfarside '-Wl,--pop-state'")
+  endif()
   get_property(network_libraries GLOBAL PROPERTY farside_built_in_libraries)
   configure_file(wrapper.in ${FARSIDE_BIN_DIR}/${name} @ONLY)
   install(PROGRAMS ${FARSIDE_BIN_DIR}/${name} DESTINATION bin)
@@ -13,6 +18,8 @@ endfunction()
 
 farside_wrapper(oshcc C FARSIDE_CC ${CMAKE_C_COMPILER})
 farside_wrapper(oshc++ C++ FARSIDE_CXX ${CMAKE_CXX_COMPILER})
+farside_wrapper(mpicc C FARSIDE_CC ${CMAKE_C_COMPILER})
+farside_wrapper(mpicxx C++ FARSIDE_CXX ${CMAKE_CXX_COMPILER})
 
 # The library holds no Fortran, so the wrapper is installed even where there is no compiler yet.
 find_program(FARSIDE_FORTRAN_COMPILER NAMES $ENV{FC} gfortran)

@@ -1,0 +1,85 @@
+// A communicator.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "base/hash.hpp"
+#include "mpi_compat/attributes.hpp"
+#include "mpi_compat/engine.hpp"
+#include "mpi_compat/error_handlers.hpp"
+#include "mpi_compat/info.hpp"
+#include "mpi_compat/send_buffers.hpp"
+#include "runtime/group.hpp"
+
+namespace farside::mpi {
+
+struct Topology;
+
+/// A context is a hash of its parent's and of the number of the call that made it. So members work
+/// it out without talking, and there is no limit on communicators.
+class Comm : public ErrorOwner {
+ public:
+  FARSIDE_MPI_HANDLE(MPI_Comm, MPI_COMM_NULL, MPI_ERR_COMM, "comm", "communicator", false);
+
+  /// This PE is one of `its_members`. With `remote` ones, it is an inter-communicator.
+  Comm(PeList its_members, std::uint64_t its_context, std::optional<PeList> remote = std::nullopt);
+
+  int size() const { return members.size(); }
+  bool is_inter() const { return local != nullptr; }
+  /// Those that a rank names, as a source or a destination.
+  const PeList& peers() const { return peers_; }
+
+  /// For the messages of collectives, and for those between the leaders of two groups.
+  std::uint64_t collective_context() const { return context + 1; }
+  std::uint64_t leaders_context() const { return context + 2; }
+
+  // Every member calls each of these equally often.
+  std::uint64_t next_child_context() { return hash_of(context, ++children_); }
+  std::uint64_t next_collective() { return ++collectives_; }
+  /// For a child that only some members make. `key` tells such sets apart.
+  std::uint64_t next_child_context(std::uint64_t key);
+
+  /// For blocking collectives. The first call is collective.
+  const Group& group() {
+    if (!group_) group_.emplace(engine().job(), members, context);
+    return *group_;
+  }
+
+  const PeList members;
+  const int rank;
+  const std::uint64_t context;
+  std::shared_ptr<Comm> local;  ///< An inter-communicator's own side.
+  std::shared_ptr<const Topology> topology;
+  ObjectName name;
+  Info hints;
+  Attributes<MPI_Comm> attributes;
+  SendBuffer send_buffer;
+
+ private:
+  PeList peers_;
+  std::uint64_t children_ = 0;
+  std::uint64_t collectives_ = 0;
+  std::optional<Group> group_;
+  std::mutex mutex_;
+  std::map<std::uint64_t, std::uint64_t> partial_children_;
+};
+
+using CommPointer = std::shared_ptr<Comm>;
+
+[[noreturn, gnu::cold]] void refuse_comm(MPI_Comm comm);
+
+inline const CommPointer& comm_of(MPI_Comm comm) {
+  const CommPointer* found = handles<Comm>.find(number_of(comm));
+  if (!found || !current_engine) [[unlikely]] {
+    refuse_comm(comm);
+  }
+  return *found;
+}
+
+Comm& intracomm_of(MPI_Comm comm);
+Comm& intercomm_of(MPI_Comm comm);
+
+}  // namespace farside::mpi

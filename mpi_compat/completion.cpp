@@ -1,0 +1,237 @@
+#include "mpi_compat/completion.hpp"
+
+#include "base/text.hpp"
+#include "mpi_compat/status.hpp"
+
+namespace farside::mpi {
+namespace {
+
+class Generalized final : public Task {
+ public:
+  explicit Generalized(const GeneralizedCallbacks& callbacks) : callbacks_(callbacks) {}
+
+  bool advance(MPI_Status& /*status*/) override { return false; }
+  int query(MPI_Status& status) override { return call(callbacks_.query, &status); }
+  int cancel(bool is_complete) override { return call(callbacks_.cancel, int{is_complete}); }
+  int release() override { return call(callbacks_.release); }
+
+ private:
+  template <class Function, class... Arguments>
+  int call(Function* function, Arguments... arguments) const {
+    return function ? function(callbacks_.extra_state, arguments...) : MPI_SUCCESS;
+  }
+
+  GeneralizedCallbacks callbacks_;
+};
+
+enum class State : std::uint8_t { idle, pending, complete };
+
+State state_of(MPI_Request handle) {
+  if (handle == finished_request()) return State::complete;
+  if (handle == MPI_REQUEST_NULL) return State::idle;
+  const Request& request = request_of(handle);
+  return !request.is_active      ? State::idle
+         : request.is_complete() ? State::complete
+                                 : State::pending;
+}
+
+/// A wait cannot throw, so a wrong handle must be found before it.
+void require_valid(Requests handles) { std::ranges::for_each(handles, state_of); }
+
+/// Takes the outcomes of requests that are not pending, and keeps the first failure.
+class Harvest {
+ public:
+  explicit Harvest(Manner manner) : frees_(manner.frees) {}
+
+  int take(MPI_Request& handle, MPI_Status* dest) {
+    Request* request =
+        handle == finished_request() || handle == MPI_REQUEST_NULL ? nullptr : &request_of(handle);
+    if (!request || !request->is_active) {
+      give_status(empty_status(), dest);
+      if (!request && dest && handle == MPI_REQUEST_NULL) dest->MPI_ERROR = MPI_SUCCESS;
+      if (!request && frees_) handle = MPI_REQUEST_NULL;
+      return MPI_SUCCESS;
+    }
+    const int code = request->kind == Request::Kind::generalized ? ask_program(*request)
+                                                                 : request->status.MPI_ERROR;
+    if (code != MPI_SUCCESS && !failure_) note_failure(*request, code);
+    give_status(request->status, dest);
+    if (frees_ && request->is_persistent) {
+      request->is_active = false;
+    } else if (frees_) {
+      const std::lock_guard lock(engine().mutex);
+      engine().recycle(*request);
+      handle = MPI_REQUEST_NULL;
+    }
+    return code;
+  }
+
+  /// As `take`, for one of several statuses. Their error fields are set only once one has failed.
+  void take(MPI_Request& handle, MPI_Status* statuses, std::size_t index) {
+    const bool had_failed = failure_ != nullptr;
+    const int code = take(handle, statuses ? statuses + index : nullptr);
+    if (!statuses || !failure_) return;
+    for (std::size_t i = 0; i < index && !had_failed; ++i) statuses[i].MPI_ERROR = MPI_SUCCESS;
+    statuses[index].MPI_ERROR = code;
+  }
+
+  void raise(std::optional<int> code = std::nullopt) const {
+    if (!failure_) return;
+    failure_->code = code.value_or(failure_->code);
+    throw Error(*failure_);
+  }
+
+ private:
+  int ask_program(Request& request) const {
+    const int queried = request.task->query(request.status);
+    const int released = frees_ ? request.task->release() : MPI_SUCCESS;
+    return released != MPI_SUCCESS ? released : queried;
+  }
+
+  [[gnu::cold]] void note_failure(const Request& request, int code) {
+    failure_ = std::make_unique<Error>(
+        code, code != MPI_ERR_TRUNCATE
+                  ? format("a request failed with error %d.", code)
+                  : format("the message from source %d is truncated: count and datatype leave room "
+                           "for only %ld "
+                           "bytes.\nReceive into a larger buffer. MPI_Probe tells the length.",
+                           request.status.MPI_SOURCE, bytes_in(request.status)));
+    failure_->comm = request.comm;
+  }
+
+  bool frees_;
+  std::unique_ptr<Error> failure_;
+};
+
+void set_flag(int* flag, bool value) {
+  if (flag) *flag = value;
+}
+
+/// The first that is complete, or the size if all are idle. Nothing while one is only pending.
+std::optional<std::size_t> find_complete(Requests handles) {
+  bool is_any_pending = false;
+  for (std::size_t i = 0; i < handles.size(); ++i) {
+    const State state = state_of(handles[i]);
+    if (state == State::complete) return i;
+    is_any_pending |= state == State::pending;
+  }
+  return is_any_pending ? std::nullopt : std::optional(handles.size());
+}
+
+}  // namespace
+
+Request& request_of(MPI_Request handle) {
+  Request* request = engine().find_request(number_of(handle));
+  if (!request || request->is_abandoned) [[unlikely]] {
+    refuse_handle(MPI_ERR_REQUEST, "request", "request", number_of(handle),
+                  handle == MPI_REQUEST_NULL);
+  }
+  return *request;
+}
+
+void complete_one(MPI_Request& handle, Manner manner, MPI_Status* status, int* flag) {
+  if (state_of(handle) == State::pending) {
+    const Request& request = request_of(handle);
+    if (!look(manner.patience, [&] { return request.is_complete(); })) return set_flag(flag, false);
+  }
+  set_flag(flag, true);
+  Harvest harvest(manner);
+  harvest.take(handle, status);
+  harvest.raise();
+}
+
+void complete_all(Requests handles, Manner manner, MPI_Status* statuses, int* flag) {
+  require_valid(handles);
+  std::size_t settled = 0;
+  const bool is_done = look(manner.patience, [&] {
+    while (settled < handles.size() && state_of(handles[settled]) != State::pending) ++settled;
+    return settled == handles.size();
+  });
+  set_flag(flag, is_done);
+  if (!is_done) return;
+  Harvest harvest(manner);
+  for (std::size_t i = 0; i < handles.size(); ++i) harvest.take(handles[i], statuses, i);
+  harvest.raise(MPI_ERR_IN_STATUS);
+}
+
+void complete_any(Requests handles, Manner manner, int& index, MPI_Status* status, int* flag) {
+  require_valid(handles);
+  std::optional<std::size_t> found;
+  set_flag(flag,
+           look(manner.patience, [&] { return (found = find_complete(handles)).has_value(); }));
+  index = MPI_UNDEFINED;
+  if (found == handles.size()) give_status(empty_status(), status);
+  if (!found || *found == handles.size()) return;
+  index = static_cast<int>(*found);
+  Harvest harvest(manner);
+  harvest.take(handles[*found], status);
+  harvest.raise();
+}
+
+void complete_some(Requests handles, Manner manner, int& count, int* indices,
+                   MPI_Status* statuses) {
+  require_valid(handles);
+  std::optional<std::size_t> found;
+  look(manner.patience, [&] { return (found = find_complete(handles)).has_value(); });
+  count = found == handles.size() ? MPI_UNDEFINED : 0;
+  Harvest harvest(manner);
+  for (std::size_t i = found.value_or(handles.size()); i < handles.size(); ++i) {
+    if (state_of(handles[i]) != State::complete) continue;
+    indices[count] = static_cast<int>(i);
+    harvest.take(handles[i], statuses, static_cast<std::size_t>(count++));
+  }
+  harvest.raise(MPI_ERR_IN_STATUS);
+}
+
+void wait_until_idle() {
+  look(Patience::wait, [] {
+    const std::lock_guard lock(engine().mutex);
+    return engine().is_idle();
+  });
+}
+
+void cancel(MPI_Request handle) {
+  if (handle == finished_request()) return;
+  Request& request = request_of(handle);
+  if (request.kind == Request::Kind::generalized) {
+    return require_success(request.task->cancel(request.is_complete()), "cancel function");
+  }
+  const std::lock_guard lock(engine().mutex);
+  engine().cancel(request);
+}
+
+void free_request(MPI_Request& handle) {
+  if (handle != finished_request()) {
+    Request& request = request_of(handle);
+    std::unique_lock lock(engine().mutex);
+    const auto task = request.kind == Request::Kind::generalized && request.is_complete()
+                          ? std::move(request.task)
+                          : nullptr;
+    engine().abandon(request);
+    lock.unlock();
+    if (task) require_success(task->release(), "free function");
+  }
+  handle = MPI_REQUEST_NULL;
+}
+
+MPI_Request start_generalized(const GeneralizedCallbacks& callbacks) {
+  const std::lock_guard lock(engine().mutex);
+  Request& request = engine().make_request(Request::Kind::generalized);
+  request.task = std::make_unique<Generalized>(callbacks);
+  engine().activate(request);
+  return from_int<MPI_Request>(request.number);
+}
+
+void complete_generalized(MPI_Request handle) {
+  std::unique_lock lock(engine().mutex);
+  Request* request = engine().find_request(number_of(handle));
+  if (!request || request->kind != Request::Kind::generalized) {
+    fail(MPI_ERR_REQUEST, "request does not come from MPI_Grequest_start.");
+  }
+  const auto task = request->is_abandoned ? std::move(request->task) : nullptr;
+  engine().complete(*request);
+  lock.unlock();
+  if (task) require_success(task->release(), "free function");
+}
+
+}  // namespace farside::mpi

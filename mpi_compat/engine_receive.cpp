@@ -1,0 +1,155 @@
+// The engine's receiving side.
+#include "mpi_compat/engine.hpp"
+#include "mpi_compat/status.hpp"
+
+namespace farside::mpi {
+namespace {
+
+using net::PacketReader;
+
+Count length_of(const Letter& letter, Bytes rest) {
+  return letter.kind == Letter::Kind::eager ? std::ssize(rest)
+                                            : PacketReader(rest).take<Offer>().bytes;
+}
+
+}  // namespace
+
+void Engine::take_letter(Bytes bytes) {
+  PacketReader reader(bytes);
+  const auto letter = reader.take<Letter>();
+  PacketReader::require(letter.pe >= 0 && letter.pe < std::ssize(peers_),
+                        "comes from no PE of the job");
+  const std::uint64_t subject = letter.envelope.context;
+  switch (letter.kind) {
+    case Letter::Kind::eager:
+    case Letter::Kind::offer: return take_message(letter, reader.rest());
+    case Letter::Kind::accept: return accept(letter.pe, reader.take<Acceptance>());
+    case Letter::Kind::taken: return complete(named_request(subject, Request::Kind::send));
+    case Letter::Kind::fragment:
+      return take_fragment(named_request(subject, Request::Kind::receive), reader.rest());
+    case Letter::Kind::withdraw: return drop_offer(letter);
+    case Letter::Kind::withdrawn:
+      set_cancelled(named_request(subject, Request::Kind::send).status, true);
+      return complete(named_request(subject, Request::Kind::send));
+    case Letter::Kind::credit: peer(letter.pe).credit += static_cast<Count>(subject); return;
+    case Letter::Kind::window:
+      PacketReader::require(services_.contains(subject), "is for a window that has been freed");
+      return services_[subject]->take(letter, reader.rest());
+  }
+  PacketReader::require(false, "has an unknown letter");
+}
+
+Request& Engine::named_request(std::uint64_t number, Request::Kind kind) const {
+  Request* request = find_request(number);
+  PacketReader::require(request && request->kind == kind && !request->is_complete(),
+                        "names no pending request");
+  return *request;
+}
+
+void Engine::take_message(const Letter& letter, Bytes rest) {
+  if (Request* receive = posted_.take(letter.envelope)) return match(*receive, letter, rest);
+  unexpected_.add(letter.envelope, {letter, length_of(letter, rest), {rest.begin(), rest.end()}});
+  if (letter.kind == Letter::Kind::eager) tallies_.unexpected_bytes += rest.size();
+}
+
+void Engine::start_receive(Request& receive) {
+  activate(receive);
+  if (receive.envelope.source == MPI_PROC_NULL) {
+    receive.status.MPI_SOURCE = MPI_PROC_NULL;
+    complete(receive);
+  } else if (auto* entry = unexpected_.find(receive.envelope)) {
+    deliver(receive, unexpected_.take(*entry));
+  } else {
+    posted_.add(receive);
+  }
+}
+
+const Arrival* Engine::peek(const Envelope& wanted) {
+  const auto* entry = unexpected_.find(wanted);
+  return entry ? &entry->message : nullptr;
+}
+
+Arrival Engine::take_unexpected(const Envelope& wanted) {
+  return unexpected_.take(*unexpected_.find(wanted));
+}
+
+void Engine::deliver(Request& receive, const Arrival& arrival) {
+  if (arrival.letter.kind == Letter::Kind::eager) tallies_.unexpected_bytes -= arrival.rest.size();
+  match(receive, arrival.letter, arrival.rest);
+}
+
+void Engine::match(Request& receive, const Letter& letter, Bytes rest) {
+  const Count length = length_of(letter, rest);
+  const Count bytes = std::min(length, receive.data.bytes());
+  receive.status = status_of(letter.envelope.source, letter.envelope.tag, bytes);
+  if (bytes < length) receive.status.MPI_ERROR = MPI_ERR_TRUNCATE;
+
+  if (letter.kind == Letter::Kind::eager) {
+    receive.data.unpack(0, bytes, rest.data());
+    Count& owed = owed_credit_[static_cast<std::size_t>(letter.pe)];
+    if ((owed += length + kKeepingCost) > credit_share_ / 4) {
+      send_letter(letter.pe, Letter::Kind::credit,
+                  {static_cast<std::uint64_t>(std::exchange(owed, 0)), 0, 0});
+    }
+    return complete(receive);
+  }
+  PacketReader reader(rest);
+  const auto offer = reader.take<Offer>();
+  PacketReader::require(offer.bytes >= 0, "offers a negative length");
+  receive.pe = letter.pe;
+  receive.partner = offer.send;
+  receive.moved = 0;
+  receive.to_move = bytes;
+  if (bytes == 0) return finish_fetch(receive);
+  if (try_fetch(receive, offer, reader.rest())) return;
+  send_letter(letter.pe, Letter::Kind::accept, {},
+              {net::bytes_of(Acceptance{bytes, offer.send, receive.number})});
+}
+
+bool Engine::try_fetch(Request& receive, const Offer& offer, Bytes card) {
+  const auto bytes = static_cast<std::size_t>(receive.to_move);
+  if (offer.place == Offer::Place::symmetric) {
+    const std::byte* source = job_.find_mapped(receive.pe, offer.address, bytes);
+    if (!source) return false;
+    receive.data.unpack(0, receive.to_move, source);
+    finish_fetch(receive);
+    return true;
+  }
+  if (offer.place != Offer::Place::exposed || !receive.data.is_contiguous()) return false;
+  auto dest = net::Exposure::of(*job_.network(), {receive.data.first(), bytes});
+  if (!dest) return false;
+  receive.rdma = std::make_unique<Request::Rdma>();
+  receive.rdma->pull.emplace(*job_.network(), receive.pe,
+                             PacketReader(card).take<net::RegionCard>(), std::move(*dest));
+  if (receive.rdma->pull->advance()) {
+    finish_fetch(receive);
+  } else {
+    pulls_.push_back(&receive);
+  }
+  return true;
+}
+
+void Engine::finish_fetch(Request& receive) {
+  send_letter(receive.pe, Letter::Kind::taken, {receive.partner, 0, 0});
+  complete(receive);
+}
+
+void Engine::take_fragment(Request& receive, Bytes data) {
+  PacketReader::require(std::ssize(data) <= receive.to_move - receive.moved,
+                        "has more data than was accepted");
+  receive.data.unpack(receive.moved, std::ssize(data), data.data());
+  if ((receive.moved += std::ssize(data)) == receive.to_move) complete(receive);
+}
+
+void Engine::drop_offer(const Letter& letter) {
+  for (auto& entry : unexpected_.entries()) {
+    const Arrival& arrival = entry.message;
+    if (arrival.letter.kind == Letter::Kind::offer && arrival.letter.pe == letter.pe &&
+        PacketReader(arrival.rest).take<Offer>().send == letter.envelope.context) {
+      unexpected_.take(entry);
+      return send_letter(letter.pe, Letter::Kind::withdrawn, letter.envelope);
+    }
+  }
+}
+
+}  // namespace farside::mpi

@@ -1,0 +1,171 @@
+#include "mpi_compat/environment.hpp"
+
+#include <unistd.h>
+
+#include <atomic>
+#include <cerrno>
+#include <chrono>
+
+#include "base/diagnostics.hpp"
+#include "mpi_compat/attendant.hpp"
+#include "mpi_compat/completion.hpp"
+#include "mpi_compat/exchanges.hpp"
+#include "mpi_compat/groups.hpp"
+#include "mpi_compat/named_types.hpp"
+#include "runtime/lifecycle.hpp"
+
+namespace farside::mpi {
+namespace {
+
+enum class Life : std::uint8_t { unborn, running, ended };
+
+constinit std::atomic<Life> life{Life::unborn};
+int level = MPI_THREAD_SINGLE;
+pid_t main_thread = 0;
+/// Never destroyed: a thread that waits in OpenSHMEM may be about to poll it.
+constinit std::atomic<Engine*> only_engine{nullptr};
+
+/// Info objects and error classes work before MPI_Init. In a static link, the priority puts this
+/// before the program's own constructors.
+[[gnu::constructor(102)]] void predefine_objects() {
+  predefine_error_handlers();
+  predefine_operations();
+  predefine_types();
+  predefine(MPI_GROUP_EMPTY, std::make_shared<ProcessGroup>());
+  predefine(MPI_INFO_ENV, std::make_shared<Info>());
+}
+
+void predefine_comm(MPI_Comm handle, const char* name, PeList members) {
+  const auto comm =
+      std::make_shared<Comm>(std::move(members), hash_of(Job::kMpiTag, number_of(handle)));
+  comm->name.set(name);
+  predefine(handle, comm);
+}
+
+const char* name_of_level(int thread_level) {
+  return thread_level == MPI_THREAD_SINGLE       ? "MPI_THREAD_SINGLE"
+         : thread_level == MPI_THREAD_FUNNELED   ? "MPI_THREAD_FUNNELED"
+         : thread_level == MPI_THREAD_SERIALIZED ? "MPI_THREAD_SERIALIZED"
+         : thread_level == MPI_THREAD_MULTIPLE   ? "MPI_THREAD_MULTIPLE"
+                                                 : nullptr;
+}
+
+}  // namespace
+
+void refuse_uninitialized() {
+  fail(MPI_ERR_OTHER, life == Life::ended ? "it was called after MPI_Finalize.\nCall it earlier."
+                                          : "it was called before MPI_Init.\nCall MPI_Init first.");
+}
+
+/// The library is always thread safe, so the level is only what the program says of itself.
+void initialize(int required, int* provided) {
+  if (life != Life::unborn)
+    fail(MPI_ERR_OTHER, "MPI has been initialized before.\nAsk MPI_Initialized first.");
+  if (is_forked_child()) fail(MPI_ERR_OTHER, "it was called in a forked child, which is no rank.");
+  if (!name_of_level(required))
+    fail(MPI_ERR_ARG, "required %d is no thread level.\nUse MPI_THREAD_MULTIPLE, for one.",
+         required);
+  level = required;
+  main_thread = ::gettid();
+  Job& job = acquire_job("MPI_Init");
+  only_engine = current_engine = new Engine(job);
+  job.set_guest(current_engine);
+  predefine_comm(MPI_COMM_WORLD, "MPI_COMM_WORLD", {0, 1, job.size()});
+  predefine_comm(MPI_COMM_SELF, "MPI_COMM_SELF", {job.pe(), 1, 1});
+  object_of<Info>(MPI_INFO_ENV)->take_from(*describe_environment());
+  life = Life::running;
+  if (provided) *provided = level;
+}
+
+void finalize() {
+  // Exit handlers finalize whatever has happened.
+  if (is_cut_off()) return;
+  for (MPI_Comm handle : {MPI_COMM_SELF, MPI_COMM_WORLD}) {
+    comm_of(handle)->attributes.clear(handle);
+    finish(comm_of(handle)->send_buffer.flush(), MPI_STATUS_IGNORE);
+  }
+  finish(process_buffer().flush(), MPI_STATUS_IGNORE);
+  wait_until_idle();
+  barrier(Collective(MPI_COMM_WORLD).start());
+  Attendant::dismiss();
+  Engine& moves = engine();
+  moves.job().set_guest(nullptr);
+  {
+    const std::lock_guard lock(moves.mutex);
+    moves.close();
+    current_engine = nullptr;
+  }
+  life = Life::ended;
+  release_job();
+}
+
+bool has_been_initialized() { return life != Life::unborn; }
+bool has_been_finalized() { return life == Life::ended; }
+
+void abort_job(int code) {
+  warn("MPI_Abort", "the program has ended the job with code %d.", code);
+  // A code that is not 0 must not look like success when the shell keeps only its low byte.
+  global_exit(code != 0 && (code & 0xff) == 0 ? 1 : code & 0xff);
+}
+
+Engine::Tallies present_tallies() {
+  Engine* moves = only_engine;
+  if (!moves) return {};
+  const std::lock_guard lock(moves->mutex);
+  return moves->tallies();
+}
+
+int thread_level() { return engine(), level; }
+bool is_main_thread() { return engine(), ::gettid() == main_thread; }
+
+void library_version(char* version, Named<int*> length) {
+  out(length) = copy_text("Farside " FARSIDE_VERSION ", MPI 5.0 with the standard ABI", version,
+                          MPI_MAX_LIBRARY_VERSION_STRING);
+}
+
+void processor_name(char* name, Named<int*> length) {
+  out(length) = copy_text(host_name(), name, MPI_MAX_PROCESSOR_NAME);
+}
+
+std::shared_ptr<Info> describe_environment() {
+  auto info = std::make_shared<Info>();
+  info->set("command", std::string_view(program_invocation_name).substr(0, MPI_MAX_INFO_VAL));
+  info->set("host", host_name());
+  info->set("mpi_memory_alloc_kinds", "mpi,system");
+  if (current_engine) {
+    info->set("maxprocs", std::to_string(engine().job().size()));
+    info->set("thread_level", name_of_level(level));
+  }
+  return info;
+}
+
+MPI_Info describe_hardware() {
+  auto info = std::make_shared<Info>();
+  info->set("mpi_shared_memory", "true");
+  return publish(std::move(info));
+}
+
+MPI_Info describe_abi() {
+  auto info = std::make_shared<Info>();
+  info->set("mpi_aint_size", std::to_string(sizeof(MPI_Aint)));
+  info->set("mpi_count_size", std::to_string(sizeof(MPI_Count)));
+  info->set("mpi_offset_size", std::to_string(sizeof(MPI_Offset)));
+  return publish(std::move(info));
+}
+
+void allocate_memory(Named<Count> bytes, MPI_Info info, void* place) {
+  const auto wanted = static_cast<std::size_t>(non_negative(bytes, MPI_ERR_SIZE));
+  const std::size_t asked =
+      std::strtoul(hint(info, "mpi_minimum_memory_alignment").value_or("").c_str(), nullptr, 10);
+  auto& pointer = out(Named{static_cast<void**>(place), "baseptr"});
+  if (::posix_memalign(&pointer, std::max(asked, kCacheLineBytes), wanted) != 0) {
+    fail(MPI_ERR_NO_MEM, "there is no room for size %zu, or its alignment is no power of two.",
+         wanted);
+  }
+}
+
+double seconds_now() {
+  return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
+}
+
+}  // namespace farside::mpi

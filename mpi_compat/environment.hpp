@@ -1,0 +1,33 @@
+// Starting and ending MPI, and what a program can ask about its surroundings.
+#pragma once
+
+#include <cstdlib>
+#include <memory>
+
+#include "mpi_compat/engine.hpp"
+#include "mpi_compat/info.hpp"
+
+namespace farside::mpi {
+
+void initialize(int required, int* provided);
+void finalize();
+bool has_been_initialized();
+bool has_been_finalized();
+[[noreturn]] void abort_job(int code);
+
+/// Also before MPI_Init and after MPI_Finalize.
+Engine::Tallies present_tallies();
+
+int thread_level();
+bool is_main_thread();
+
+void library_version(char* version, Named<int*> length);
+void processor_name(char* name, Named<int*> length);
+std::shared_ptr<Info> describe_environment();
+MPI_Info describe_hardware();
+MPI_Info describe_abi();
+
+void allocate_memory(Named<Count> bytes, MPI_Info info, void* place);
+double seconds_now();
+
+}  // namespace farside::mpi

@@ -1,0 +1,50 @@
+#include "mpi_compat/plan.hpp"
+
+namespace farside::mpi {
+
+MPI_Request Plan::start(std::unique_ptr<Plan> plan, std::shared_ptr<Comm> comm) {
+  const std::lock_guard lock(engine().mutex);
+  return from_int<MPI_Request>(engine().start_task(std::move(plan), std::move(comm)).number);
+}
+
+void Plan::add_message(Request::Kind kind, int pe, const Envelope& envelope, Data data) {
+  messages_.push_back({kind, pe, envelope, std::move(data)});
+  then([this, index = messages_.size() - 1] {
+    start_message(messages_[index]);
+    return true;
+  });
+}
+
+void Plan::start_message(Message& message) {
+  Engine& moves = engine();
+  const bool sends = message.kind == Request::Kind::send;
+  if (sends && (message.pe < 0 || moves.try_send(message.pe, message.envelope, message.data)))
+    return;
+  Request& request = moves.make_request(message.kind);
+  request.mode = Mode::standard;
+  request.pe = message.pe;
+  request.envelope = message.envelope;
+  request.data = std::move(message.data);
+  pending_.push_back(&request);
+  sends ? moves.start_send(request) : moves.start_receive(request);
+}
+
+bool Plan::collect() {
+  for (; !pending_.empty() && pending_.back()->is_complete(); pending_.pop_back()) {
+    Request& request = *pending_.back();
+    if (request.kind == Request::Kind::receive && (!status_ || status_->MPI_ERROR == MPI_SUCCESS)) {
+      status_ = request.status;
+    }
+    engine().recycle(request);
+  }
+  return pending_.empty();
+}
+
+bool Plan::advance(MPI_Status& status) {
+  while (next_ < steps_.size() && steps_[next_]()) ++next_;
+  if (next_ < steps_.size()) return false;
+  if (status_) status = *status_;
+  return true;
+}
+
+}  // namespace farside::mpi

@@ -1,0 +1,197 @@
+// A window's memory, from its making to its end.
+#include "mpi_compat/window.hpp"
+
+#include "mpi_compat/attendant.hpp"
+#include "mpi_compat/communicators.hpp"
+#include "mpi_compat/exchanges.hpp"
+
+namespace farside::mpi {
+namespace {
+
+/// What each rank tells the others.
+struct Notice {
+  Count address;
+  Count bytes;
+  Count unit;
+  SymmetricAddress symmetric;
+  Count is_symmetric;
+  Count node_has_room;
+};
+
+bool allocates(int flavor) {
+  return flavor == MPI_WIN_FLAVOR_ALLOCATE || flavor == MPI_WIN_FLAVOR_SHARED;
+}
+
+void give_pointer(const void* pointer, void* dest) {
+  std::memcpy(&out(Named{static_cast<char*>(dest), "the place for an address"}), &pointer,
+              sizeof pointer);
+}
+
+Notice notice_of(const WindowMemory& memory, const Job& job) {
+  const auto bytes = static_cast<std::size_t>(memory.bytes);
+  const auto address =
+      memory.flavor == MPI_WIN_FLAVOR_CREATE ? job.pool().locate(memory.base, bytes) : std::nullopt;
+  // Reading the machine's limits takes longer than all the rest.
+  constexpr std::size_t kSurelyFree = 64 << 20;
+  return {reinterpret_cast<Count>(memory.base),
+          memory.bytes,
+          memory.unit,
+          address.value_or(SymmetricAddress{Segment::heap, 0}),
+          address && address->segment != Segment::constants,
+          !allocates(memory.flavor) || bytes < kSurelyFree || bytes <= available_memory()};
+}
+
+}  // namespace
+
+MPI_Win Window::make(const WindowMemory& memory, MPI_Info info, MPI_Comm comm) {
+  Comm& parent = intracomm_of(comm);
+  non_negative({memory.bytes, "size"}, MPI_ERR_SIZE);
+  if (memory.unit < 1) fail(MPI_ERR_DISP, "disp_unit %ld is not positive.", memory.unit);
+  if (memory.flavor == MPI_WIN_FLAVOR_CREATE && !memory.base && memory.bytes > 0) {
+    fail(MPI_ERR_BASE, "base is null, and size is not 0.\nCheck its allocation.");
+  }
+  Info given;
+  given.take_from(info);
+  const auto window = std::make_shared<Window>(
+      memory, std::make_shared<Comm>(parent.members, parent.next_child_context()));
+  // These are the standard's defaults, and Farside does nothing less for other values.
+  for (const auto& [key, value] : {std::pair{"no_locks", "false"},
+                                   {"accumulate_ordering", "rar,raw,war,waw"},
+                                   {"accumulate_ops", "same_op_no_op"},
+                                   {"same_size", "false"},
+                                   {"same_disp_unit", "false"},
+                                   {"alloc_shared_noncontig", "false"}}) {
+    window->hints.set(key, given.get(key).value_or(value));
+  }
+  return publish(window);
+}
+
+Window::Window(const WindowMemory& memory, CommPointer comm)
+    : comm_(std::move(comm)),
+      flavor_(memory.flavor),
+      parts_(static_cast<std::size_t>(comm_->size())),
+      own_bytes_(memory.bytes),
+      own_unit_(static_cast<int>(memory.unit)) {
+  share_parts(memory);
+  if (allocates(flavor_)) give_pointer(part_at(comm_->rank).mapped, memory.base);
+  {
+    const std::lock_guard lock(engine().mutex);
+    engine().set_service(comm_->context, this);
+  }
+  // This is also the barrier after which orders may come.
+  for (std::size_t rank = 0; const Count address : from_each_peer(
+                                 comm_, reinterpret_cast<Count>(part_at(comm_->rank).mapped))) {
+    parts_[rank++].address = address;
+  }
+}
+
+Window::~Window() = default;
+
+/// The node's ranks share one block: all their locks, and then all the memory that they allocate.
+void Window::share_parts(const WindowMemory& memory) {
+  Job& job = engine().job();
+  const Notice own = notice_of(memory, job);
+  const std::vector<Notice> notices = from_each_peer(comm_, own);
+  std::vector<int> neighbours;
+  for (int rank = 0; const Notice& notice : notices) {
+    if (notice.node_has_room == 0)
+      fail(MPI_ERR_NO_MEM, "size %ld is more than the node of rank %d has free.", notice.bytes,
+           rank);
+    if (job.node().contains(members()[rank])) neighbours.push_back(members()[rank]);
+    ++rank;
+  }
+  const bool is_one_node = std::ssize(neighbours) == comm_->size();
+  if (flavor_ == MPI_WIN_FLAVOR_SHARED && !is_one_node) {
+    fail(MPI_ERR_RMA_SHARED,
+         "comm spans several nodes.\nSplit it with MPI_COMM_TYPE_SHARED first.");
+  }
+  const auto room_for = [&](const Notice& notice) {
+    const auto bytes = static_cast<std::size_t>(allocates(flavor_) ? notice.bytes : 0);
+    return flavor_ == MPI_WIN_FLAVOR_SHARED ? bytes : round_up(bytes, kFalseSharingBytes);
+  };
+  const std::size_t lock_bytes = round_up(neighbours.size() * sizeof(WindowLocks), page_size());
+  std::size_t total = lock_bytes;
+  for (int rank = 0; const Notice& notice : notices)
+    total += job.node().contains(members()[rank++]) ? room_for(notice) : 0;
+  block_.emplace(Group(job, PeList(std::move(neighbours)), comm_->next_child_context()), total);
+
+  auto* next_locks = reinterpret_cast<WindowLocks*>(block_->base());
+  std::byte* next_memory = block_->base() + lock_bytes;
+  for (int rank = 0; const Notice& notice : notices) {
+    const int pe = members()[rank];
+    Part& part = part_at(rank++);
+    part.bytes = notice.bytes;
+    part.unit = notice.unit;
+    if (job.node().contains(pe)) {
+      part.locks = next_locks++;
+      if (allocates(flavor_))
+        part.mapped = std::exchange(next_memory, next_memory + room_for(notice));
+      if (notice.is_symmetric != 0)
+        part.mapped = job.find_mapped(pe, notice.symmetric, static_cast<std::size_t>(notice.bytes));
+      if (pe == job.pe() && !allocates(flavor_)) part.mapped = static_cast<std::byte*>(memory.base);
+      part.is_mapped =
+          part.mapped || pe == job.pe() || (notice.bytes == 0 && flavor_ != MPI_WIN_FLAVOR_DYNAMIC);
+    }
+    maps_all_ &= part.is_mapped;
+  }
+  const bool others_map_own = allocates(flavor_) || own.is_symmetric != 0 ||
+                              (own.bytes == 0 && flavor_ != MPI_WIN_FLAVOR_DYNAMIC);
+  if (comm_->size() > 1 && !(is_one_node && others_map_own)) attendant_ = Attendant::share(job);
+}
+
+void Window::free(MPI_Win& handle) {
+  const std::shared_ptr<Window> window = window_of(handle);
+  if (window->lock_count_ > 0 || window->started_ || window->exposure_) {
+    fail(MPI_ERR_RMA_SYNC, "win is still in an epoch.\nUnlock, complete or wait first.");
+  }
+  window->attributes.clear(handle);
+  window->settle(std::nullopt, Completion::remote);
+  barrier(Collective(window->comm_).start());
+  {
+    const std::lock_guard lock(engine().mutex);
+    engine().set_service(window->comm_->context, nullptr);
+  }
+  free_handle<Window>({&handle, "win"});
+}
+
+bool Window::get_attribute(int key, void* value) {
+  switch (key) {
+    case MPI_WIN_BASE: give_pointer(part_at(comm_->rank).mapped, value); return true;
+    case MPI_WIN_SIZE: give_pointer(&own_bytes_, value); return true;
+    case MPI_WIN_DISP_UNIT: give_pointer(&own_unit_, value); return true;
+    case MPI_WIN_CREATE_FLAVOR: give_pointer(&flavor_, value); return true;
+    case MPI_WIN_MODEL: give_pointer(&model_, value); return true;
+    default: return attributes.get(key, value);
+  }
+}
+
+Count Window::query_shared(int rank, MPI_Aint& bytes, void* base) const {
+  if (flavor_ == MPI_WIN_FLAVOR_DYNAMIC)
+    fail(MPI_ERR_RMA_FLAVOR, "win is dynamic, and so has no memory to share.");
+  const auto first_with_memory =
+      std::ranges::find_if(parts_, [](const Part& part) { return part.mapped && part.bytes > 0; });
+  const Part& part = rank != MPI_PROC_NULL               ? part_of(rank)
+                     : first_with_memory != parts_.end() ? *first_with_memory
+                                                         : parts_.front();
+  bytes = part.mapped ? part.bytes : 0;
+  give_pointer(part.mapped, base);
+  return part.unit;
+}
+
+void Window::attach(void* base, Count bytes) {
+  if (flavor_ != MPI_WIN_FLAVOR_DYNAMIC) fail(MPI_ERR_RMA_FLAVOR, "win is not dynamic.");
+  const Span memory{static_cast<std::byte*>(base),
+                    static_cast<std::size_t>(non_negative({bytes, "size"}, MPI_ERR_SIZE))};
+  const std::lock_guard lock(engine().mutex);
+  attached_.insert(std::ranges::upper_bound(attached_, memory.base, {}, &Span::base), memory);
+}
+
+void Window::detach(const void* base) {
+  if (flavor_ != MPI_WIN_FLAVOR_DYNAMIC) fail(MPI_ERR_RMA_FLAVOR, "win is not dynamic.");
+  const std::lock_guard lock(engine().mutex);
+  const auto found = std::ranges::find(attached_, base, &Span::base);
+  if (found == attached_.end()) fail(MPI_ERR_BASE, "base %p is not attached to win.", base);
+  attached_.erase(found);
+}
+
+}  // namespace farside::mpi

@@ -1,0 +1,103 @@
+"""Writes mpi.h, the MPI entry points and their export list, from the tables in mpi_compat/api."""
+
+import argparse
+from itertools import groupby
+from pathlib import Path
+from typing import Iterator, List
+
+from generate import write
+from mpi_table import Function, MpiTable, read_ini
+
+NOTICE = "Generated from the tables in mpi_compat/api."
+
+
+def constants(path: Path) -> Iterator[str]:
+    for section, rows in read_ini(path).items():
+        for title, words in rows.items():
+            pairs = (word.split("=") for word in words.split())
+            if section == "sentinels":
+                yield "\n".join(f"#define MPI_{name} (({title}){value})" for name, value in pairs)
+            else:
+                yield "\n".join([f"/* {title[0].upper()}{title[1:]} */", *(
+                    f"#define MPI_{name} {f'({value})' if value.startswith('-') else value}"
+                    for name, value in pairs)])
+
+
+def prototypes(functions: List[Function]) -> Iterator[str]:
+    for prefix in ("", "P"):
+        for topic, members in groupby(functions, lambda function: function.topic):
+            title = topic.replace("_", " ").capitalize() + (": profiling twins" if prefix else "")
+            yield "\n".join([f"/* {title} */", *(
+                f"FARSIDE_MPI_API {f.prototype(prefix + f.name)};" for f in members)])
+
+
+def error_owner(function: Function) -> str:
+    """The argument whose error handler is called. A new object's handle is not yet one."""
+    if function.name.startswith("MPI_File_"):
+        return "MPI_ERRORS_RETURN"  # The standard's default for files.
+    if function.name == "MPI_Session_init":
+        return "errhandler"
+    for parameter in function.parameters:
+        if parameter.kind in ("Comm", "Win") and not parameter.stars:
+            return parameter.name
+    first = function.parameters[0] if function.parameters else None
+    if first and first.kind in ("Comm", "Win") and function.name.endswith(("free", "disconnect")):
+        return f"{first.name} ? *{first.name} : nullptr"
+    return "MPI_COMM_SELF"
+
+
+def entry(function: Function) -> str:
+    name = function.name
+    if function.result:
+        definition = f"{{ return {function.body}; }}"
+    else:
+        handling = ("tool::code_of(fault)" if name.startswith("MPI_T_")
+                    else f'report(fault, "{name}", {error_owner(function)})')
+        definition = (f"try {{ {function.body or 'refuse_unsupported()'}; return MPI_SUCCESS; }}\n"
+                      f"  catch (const std::exception& fault) {{ return {handling}; }}")
+    return (f"FARSIDE_MPI_API {function.prototype('P' + name)} {definition}\n"
+            f"FARSIDE_MPI_API {function.prototype(name)}"
+            f' __attribute__((weak, alias("P{name}")));\n')
+
+
+def entries(functions: List[Function]) -> str:
+    topics = sorted({function.topic for function in functions if function.body})
+    includes = "".join(f'#include "mpi_compat/{topic}.hpp"\n' for topic in topics)
+    definitions = "\n".join(map(entry, functions))
+    return (f'// {NOTICE}\n{includes}\nnamespace farside::mpi {{\nextern "C" {{\n\n'
+            f"{definitions}\n}}\n}}\n")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--layer", type=Path, required=True, help="the mpi_compat folder")
+    parser.add_argument("--headers", type=Path, required=True, help="where the header goes")
+    parser.add_argument("--sources", type=Path, required=True, help="where sources go")
+    parser.add_argument("--version", required=True)
+    options = parser.parse_args()
+
+    table = MpiTable(options.layer / "api" / "c.ini")
+    functions = table.functions()
+    header = (options.layer / "include" / "mpi.h.in").read_text()
+    for name, part in {
+        "VERSION": options.version,
+        "HANDLES": "\n".join(f"typedef struct MPI_ABI_{name} *MPI_{name};"
+                             for name in table.handle_types()),
+        "CALLBACKS": "\n".join(f"typedef {f.prototype(f.name)};" for f in table.callbacks()),
+        "CONSTANTS": "\n\n".join(constants(options.layer / "api" / "constants.ini")),
+        "PROTOTYPES": "\n\n".join(prototypes(functions)),
+    }.items():
+        header = header.replace(f"@{name}@", part)
+    write(options.headers / "mpi.h", header)
+
+    write(options.sources / "entries.cpp", entries(functions))
+    write(options.sources / "public_names.txt", "".join(f"{f.name}\n" for f in functions))
+    write(options.sources / "unsupported_names.txt",
+          "".join(f"{f.name}\n" for f in functions if not f.body))
+    # With no symbol version, so that a program built with this library runs with any other.
+    write(options.sources / "hiding.map",
+          f"/* {NOTICE} */\n{{\n  global: MPI_*; PMPI_*; shmemx_*;\n  local: *;\n}};\n")
+
+
+if __name__ == "__main__":
+    main()
