@@ -152,8 +152,9 @@ void Globals::adopt_copy() {
   const Span variables = instance->variables();
   for (const auto& [pages, initialised_bytes, protection] : instance->executable_.pieces) {
     std::byte* copy = child_copy + variables.offset_of(pages.base);
-    if (::mremap(copy, pages.bytes, pages.bytes, MREMAP_MAYMOVE | MREMAP_FIXED, pages.base) ==
-        MAP_FAILED) {
+    // Not through libc: UCX 1.13 patches its mremap, and loses the last argument.
+    if (::syscall(SYS_mremap, copy, pages.bytes, pages.bytes, MREMAP_MAYMOVE | MREMAP_FIXED,
+                  pages.base) == -1) {
       ::_exit(EXIT_FAILURE);  // Going on would write to the parent's variables.
     }
     ::mprotect(pages.base, pages.bytes, protection);
