@@ -5,6 +5,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "mpi_compat/handles.hpp"
@@ -20,6 +21,7 @@ struct Keyval : Handled {
   Delete* erase;
   void* extra_state;
   int key = 0;  ///< Callbacks get it even after the program has freed it.
+  bool is_freed = false;
 };
 
 /// Each kind of owner has a table, and a key says which, so that it fits no other kind.
@@ -45,9 +47,11 @@ int make_keyval(int (*copy)(Owner, int, void*, void*, void*, int*),
   return keyval->key = static_cast<int>(handles<Keyval<Owner>>.add(keyval)) * 4 + kKeyKind<Owner>;
 }
 
+/// A delete callback may free its key each time that it is called.
 template <class Owner>
 void free_keyval(int& key) {
-  handles<Keyval<Owner>>.release(keyval_of<Owner>(key)->number);
+  Keyval<Owner>& keyval = *keyval_of<Owner>(key);
+  if (!std::exchange(keyval.is_freed, true)) handles<Keyval<Owner>>.release(keyval.number);
   key = MPI_KEYVAL_INVALID;
 }
 

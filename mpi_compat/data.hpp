@@ -71,6 +71,8 @@ const std::byte* scatter_run(const Run& run, const std::byte* packed);
 [[noreturn, gnu::cold]] void refuse_buffer(const void* buffer);
 
 inline Data data(const void* buffer, Named<Count> count, Named<MPI_Datatype> datatype) {
+  if (count.value == 0 && datatype.value == MPI_DATATYPE_NULL) [[unlikely]]
+    return {};
   const TypePointer& type = committed_type_of(datatype);
   Data result(buffer, count_of(count), type);
   // MPI_BOTTOM and MPI_IN_PLACE are the addresses 0 and 1.

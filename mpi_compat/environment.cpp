@@ -72,7 +72,10 @@ void initialize(int required, int* provided) {
   job.set_guest(current_engine);
   predefine_comm(MPI_COMM_WORLD, "MPI_COMM_WORLD", {0, 1, job.size()});
   predefine_comm(MPI_COMM_SELF, "MPI_COMM_SELF", {job.pe(), 1, 1});
-  object_of<Info>(MPI_INFO_ENV)->take_from(*describe_environment());
+  Info& environment = *object_of<Info>(MPI_INFO_ENV);
+  environment.take_from(*describe_environment());
+  environment.set("maxprocs", std::to_string(job.size()));
+  environment.set("thread_level", name_of_level(level));
   life = Life::running;
   if (provided) *provided = level;
 }
@@ -132,10 +135,6 @@ std::shared_ptr<Info> describe_environment() {
   info->set("command", std::string_view(program_invocation_name).substr(0, MPI_MAX_INFO_VAL));
   info->set("host", host_name());
   info->set("mpi_memory_alloc_kinds", "mpi,system");
-  if (current_engine) {
-    info->set("maxprocs", std::to_string(engine().job().size()));
-    info->set("thread_level", name_of_level(level));
-  }
   return info;
 }
 

@@ -186,4 +186,10 @@ class ObjectName {
   std::string text_;
 };
 
+template <class Object>
+int get_name(Named<typename Object::Handle> handle, const char* name_of_null, char* name) {
+  return handle.value == Object::null() ? copy_text(name_of_null, name, MPI_MAX_OBJECT_NAME)
+                                        : object_of<Object>(handle)->name.get(name);
+}
+
 }  // namespace farside::mpi

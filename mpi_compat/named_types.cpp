@@ -135,12 +135,12 @@ void predefine_types() {
 }
 
 MPI_Datatype match_size(int type_class, int size) {
-  using Handles = std::initializer_list<MPI_Datatype>;
-  for (const auto& [its_class, types] : std::initializer_list<std::pair<int, Handles>>{
-           {MPI_TYPECLASS_INTEGER,
-            {MPI_INTEGER1, MPI_INTEGER2, MPI_INTEGER4, MPI_INTEGER8, MPI_INTEGER16}},
-           {MPI_TYPECLASS_REAL, {MPI_REAL2, MPI_REAL4, MPI_REAL8, MPI_REAL16}},
-           {MPI_TYPECLASS_COMPLEX, {MPI_COMPLEX4, MPI_COMPLEX8, MPI_COMPLEX16, MPI_COMPLEX32}}}) {
+  const std::pair<int, std::vector<MPI_Datatype>> classes[]{
+      {MPI_TYPECLASS_INTEGER,
+       {MPI_INTEGER1, MPI_INTEGER2, MPI_INTEGER4, MPI_INTEGER8, MPI_INTEGER16}},
+      {MPI_TYPECLASS_REAL, {MPI_REAL2, MPI_REAL4, MPI_REAL8, MPI_REAL16}},
+      {MPI_TYPECLASS_COMPLEX, {MPI_COMPLEX4, MPI_COMPLEX8, MPI_COMPLEX16, MPI_COMPLEX32}}};
+  for (const auto& [its_class, types] : classes) {
     for (MPI_Datatype type : types) {
       if (its_class == type_class && object_of<Datatype>(type)->size == size) return type;
     }

@@ -174,7 +174,9 @@ Count Window::query_shared(int rank, MPI_Aint& bytes, void* base) const {
                      : first_with_memory != parts_.end() ? *first_with_memory
                                                          : parts_.front();
   bytes = part.mapped ? part.bytes : 0;
-  give_pointer(part.mapped, base);
+  // An empty part has a place only among contiguous ones.
+  const bool has_place = part.bytes > 0 || hints.get("alloc_shared_noncontig") != "true";
+  give_pointer(has_place ? part.mapped : nullptr, base);
   return part.unit;
 }
 

@@ -108,6 +108,7 @@ TEST(Communicators, TheyCanBeComparedAndNamed) {
   MPI_Comm_set_name(copy, "mine");
   EXPECT_EQ(name_of(MPI_COMM_WORLD) + "," + name_of(copy) + "," + name_of(reversed),
             "MPI_COMM_WORLD,mine,");
+  EXPECT_EQ(name_of(MPI_COMM_NULL), "MPI_COMM_NULL");
   EXPECT_EQ(MPI_Comm_fromint(MPI_Comm_toint(copy)), MPI_Comm{copy});
 }
 
@@ -188,6 +189,24 @@ TEST(Attributes, CallbacksSeeEveryCopyAndDeletion) {
 std::string value_in(MPI_Info info, const char* key, int room = MPI_MAX_INFO_VAL) {
   std::string value(room, '?');
   return ask(MPI_Info_get_string, info, key, &room, value.data()) ? value.c_str() : "(none)";
+}
+
+TEST(Attributes, AKeyThatIsFreedTwiceLivesWhileAValueHasIt) {
+  static int deletions;
+  deletions = 0;
+  const auto free_own_key = [](MPI_Comm, int key, void*, void*) {
+    ++deletions;
+    return MPI_Comm_free_keyval(&key);
+  };
+  int key = MPI_KEYVAL_INVALID;
+  MPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, free_own_key, &key, nullptr);
+  {
+    const Comm first = ask(MPI_Comm_dup, MPI_COMM_SELF), second = ask(MPI_Comm_dup, MPI_COMM_SELF);
+    MPI_Comm_set_attr(first, key, nullptr);
+    MPI_Comm_set_attr(second, key, nullptr);
+    MPI_Comm_free_keyval(&key);
+  }
+  EXPECT_EQ(deletions, 2);
 }
 
 TEST(InfoObjects, TheyKeepTheLastValueOfEachKeyAndCopiesAreApart) {

@@ -496,7 +496,13 @@ TEST(Datatypes, PredefinedOnesHaveNamesAndCanBeLookedUp) {
   EXPECT_STREQ(name, "MPI_DOUBLE_INT");
   EXPECT_EQ(ask(MPI_Type_size, MPI_DOUBLE_INT), 12);
   EXPECT_EQ(ask(MPI_Type_get_value_index, MPI_DOUBLE, MPI_INT), MPI_DOUBLE_INT);
-  EXPECT_EQ(ask(MPI_Type_size, ask(MPI_Type_match_size, MPI_TYPECLASS_REAL, 8)), 8);
+  EXPECT_EQ(ask(MPI_Type_match_size, MPI_TYPECLASS_INTEGER, 2), MPI_INTEGER2);
+  EXPECT_EQ(ask(MPI_Type_match_size, MPI_TYPECLASS_REAL, 8), MPI_REAL8);
+  EXPECT_EQ(ask(MPI_Type_match_size, MPI_TYPECLASS_COMPLEX, 32), MPI_COMPLEX32);
+  EXPECT_EQ(ask(MPI_Type_size, ask(MPI_Type_create_f90_integer, 9)), 4);
+  EXPECT_EQ(ask(MPI_Type_size, ask(MPI_Type_create_f90_complex, 7, 30)), 16);
+  ask(MPI_Type_get_name, MPI_DATATYPE_NULL, name);
+  EXPECT_STREQ(name, "MPI_DATATYPE_NULL");
 
   const Datatype copy = ask(MPI_Type_dup, MPI_INT);
   MPI_Type_set_name(copy, "mine");
