@@ -31,7 +31,7 @@ class Parameter:
     def declaration(self, large: bool) -> str:
         if self.name == "...":
             return self.name
-        base = WIDENING[self.kind][large] if self.kind in WIDENING else c_type(self.kind)
+        base = WIDENING[self.kind][:2][large] if self.kind in WIDENING else c_type(self.kind)
         const = "const " if self.array == "[]" else ""
         gap = "" if base.endswith("*") else " "
         return f"{const}{base}{gap}{self.stars}{self.name}{self.array.rstrip('*')}"
@@ -114,10 +114,10 @@ def collective_forms(function: Function) -> Iterator[Function]:
     assert function.body
     request = Parameter("request", "Request", "*")
     yield replace(function, body=function.body.replace("CALL", "Collective(comm).start()"))
-    yield replace(
-        function, name=f"MPI_I{function.name[4:].lower()}",
-        parameters=(*function.parameters, request),
-        body=function.body.replace("CALL", 'Collective(comm).start(out(Named{request, "request"}))'))
+    started = 'Collective(comm).start(out(Named{request, "request"}))'
+    yield replace(function, name=f"MPI_I{function.name[4:].lower()}",
+                  parameters=(*function.parameters, request),
+                  body=function.body.replace("CALL", started))
     yield replace(function, name=f"{function.name}_init", body=None,
                   parameters=(*function.parameters, Parameter("info", "Info"), request))
 

@@ -1,4 +1,6 @@
 // The UCX component: whatever UCP can reach, TCP included.
+#include <sys/mman.h>
+
 #include <cerrno>
 #include <cstring>
 #include <map>
@@ -29,9 +31,13 @@ class Device final : public net::Device {
     }
     const std::lock_guard lock(worker_.mutex);
     ucp_mem_h key = nullptr;
-    if (::ucp_mem_map(worker_.context(), &wanted, &key) == UCS_OK) return key;
-    errno = ENOMEM;
-    return nullptr;
+    if (::ucp_mem_map(worker_.context(), &wanted, &key) != UCS_OK) {
+      errno = ENOMEM;
+      return nullptr;
+    }
+    // UCX keeps registered pages from a forked child. The kernel can give it copies instead.
+    ::madvise(pages.base, pages.bytes, MADV_DOFORK);
+    return key;
   }
 
   void deregister_memory(MemoryKey key) override {
