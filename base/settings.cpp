@@ -113,6 +113,13 @@ bool kind::Atomics::read(std::string_view text, Value& value) {
   return is_one_of(word, {"auto", "nic", "cpu"});
 }
 
+bool kind::Checks::read(std::string_view text, Value& value) {
+  bool is_on = false;
+  const bool is_switch = Flag::read(text, is_on);
+  value = !is_switch ? Value::full : is_on ? Value::on : Value::off;
+  return is_switch || lower_case(trim(text)) == "full";
+}
+
 bool kind::Transports::read(std::string_view text, Value& value) {
   const auto words = split(text, ',');
   value = {};

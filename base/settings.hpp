@@ -18,6 +18,8 @@ struct TransportChoice {
   std::string network;  ///< A component's name, a module's path, or empty for none.
 };
 
+enum class CheckLevel : std::uint8_t { off, on, full };
+
 enum class AtomicsChoice : std::uint8_t { automatic, nic, cpu };
 
 /// A kind of value says what it holds, how to read one, and what to type after a mistake.
@@ -57,6 +59,12 @@ struct Text {
 struct Atomics {
   using Value = AtomicsChoice;
   static constexpr const char* kCure = "Use auto, nic or cpu";
+  static bool read(std::string_view text, Value& value);
+};
+
+struct Checks {
+  using Value = CheckLevel;
+  static constexpr const char* kCure = "Use on, off or full";
   static bool read(std::string_view text, Value& value);
 };
 

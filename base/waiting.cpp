@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <thread>
 
+#include "base/activity.hpp"
+
 namespace farside {
 namespace {
 
@@ -15,8 +17,12 @@ constexpr unsigned kUntimedYields = 16;
 constexpr std::chrono::nanoseconds kYieldingTime = 2ms;
 /// A put wakes nobody, so a sleep must end by itself.
 constexpr std::chrono::nanoseconds kLongestSleep = 1ms;
+/// Longer than a peer is kept from its core on a busy node.
+constexpr std::chrono::nanoseconds kLongWait = 20ms;
 
 }  // namespace
+
+[[gnu::tls_model("initial-exec")]] constinit thread_local Activity activity;
 
 void Progress::doze(std::chrono::nanoseconds time) noexcept { std::this_thread::sleep_for(time); }
 
@@ -25,6 +31,7 @@ void Backoff::give_up_processor() noexcept {
     if (++yields_ == kUntimedYields) idle_since_ = std::chrono::steady_clock::now();
   } else if (const auto idle = std::chrono::steady_clock::now() - idle_since_;
              idle > kYieldingTime) {
+    if (idle > kLongWait && activity.awaited) activity.awaited->linger();
     // Oversleeping costs a small share of the time already spent.
     progress_.doze(std::min(idle / 32, kLongestSleep));
     return;

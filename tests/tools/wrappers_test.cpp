@@ -85,10 +85,10 @@ TEST_F(Wrappers, PassEveryArgumentThroughInOrderAndAddPthread) {
   for (const std::string wrapper : {"oshcc", "oshc++"}) {
     const Words passed =
         passed_by(wrapper + R"( '-DTEXT="a  b"' '' '*' 'my file.c' -Imine -ltool)");
-    const auto found = std::ranges::search(passed, given);
-    ASSERT_FALSE(found.empty()) << testing::PrintToString(passed);
+    const auto found = std::search(passed.begin(), passed.end(), given.begin(), given.end());
+    ASSERT_NE(found, passed.end()) << testing::PrintToString(passed);
     EXPECT_THAT(passed, Contains("-pthread"));
-    EXPECT_THAT(Words(found.end(), passed.end()), IsSupersetOf(Words{include_, "-lfarside"}));
+    EXPECT_THAT(Words(found + std::ssize(given), passed.end()), IsSupersetOf(Words{include_, "-lfarside"}));
   }
 }
 
