@@ -3,6 +3,7 @@ farside_generate(generate_mpi.py ${generated_dir})
 farside_bindings(mpi_abi ${generated_dir} P)
 
 add_library(mpi_abi_layer OBJECT
+  agreement.cpp
   attendant.cpp
   collective.cpp
   comm.cpp
@@ -30,6 +31,7 @@ add_library(mpi_abi_layer OBJECT
   reducers.cpp
   reductions.cpp
   send_buffers.cpp
+  signature.cpp
   teams.cpp
   tool_controls.cpp
   tool_interface.cpp

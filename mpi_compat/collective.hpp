@@ -30,6 +30,7 @@ class Collective {
     return *this;
   }
 
+  bool is_blocking() const { return !request_; }
   Comm& comm() const { return *comm_; }
   /// The members on this side, which are all of them unless it is an inter-communicator.
   Comm& side() const { return comm_->is_inter() ? *comm_->local : *comm_; }

@@ -1,5 +1,6 @@
 #include "mpi_compat/completion.hpp"
 
+#include "base/activity.hpp"
 #include "base/text.hpp"
 #include "mpi_compat/status.hpp"
 
@@ -103,6 +104,14 @@ class Harvest {
   std::unique_ptr<Error> failure_;
 };
 
+std::string describe(const Request& request) {
+  if (request.kind == Request::Kind::send) {
+    return format("PE %d to receive its message with tag %d", request.pe, request.envelope.tag);
+  }
+  if (request.kind == Request::Kind::receive) return describe_wanted(request.envelope);
+  return request.kind == Request::Kind::task ? "the other ranks" : "MPI_Grequest_complete";
+}
+
 void set_flag(int* flag, bool value) {
   if (flag) *flag = value;
 }
@@ -120,6 +129,12 @@ std::optional<std::size_t> find_complete(Requests handles) {
 
 }  // namespace
 
+std::string describe_wanted(const Envelope& wanted) {
+  return "a message from " +
+         (wanted.source == MPI_ANY_SOURCE ? "any rank" : format("rank %d", wanted.source)) +
+         (wanted.tag == MPI_ANY_TAG ? " with any tag" : format(" with tag %d", wanted.tag));
+}
+
 Request& request_of(MPI_Request handle) {
   Request* request = engine().find_request(number_of(handle));
   if (!request || request->is_abandoned) [[unlikely]] {
@@ -132,6 +147,7 @@ Request& request_of(MPI_Request handle) {
 void complete_one(MPI_Request& handle, Manner manner, MPI_Status* status, int* flag) {
   if (state_of(handle) == State::pending) {
     const Request& request = request_of(handle);
+    const Awaiting awaiting([&] { return describe(request); });
     if (!look(manner.patience, [&] { return request.is_complete(); })) return set_flag(flag, false);
   }
   set_flag(flag, true);
@@ -143,6 +159,7 @@ void complete_one(MPI_Request& handle, Manner manner, MPI_Status* status, int* f
 void complete_all(Requests handles, Manner manner, MPI_Status* statuses, int* flag) {
   require_valid(handles);
   std::size_t settled = 0;
+  const Awaiting awaiting([&] { return describe(request_of(handles[settled])); });
   const bool is_done = look(manner.patience, [&] {
     while (settled < handles.size() && state_of(handles[settled]) != State::pending) ++settled;
     return settled == handles.size();

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <span>
+#include <string>
 
 #include "mpi_compat/engine.hpp"
 
@@ -35,6 +36,9 @@ bool look(Patience patience, Condition is_done) {
   offer_processor(job);
   return is_done();
 }
+
+/// Such as "a message from rank 1 with tag 7".
+std::string describe_wanted(const Envelope& wanted);
 
 /// Fails unless it is live.
 Request& request_of(MPI_Request handle);

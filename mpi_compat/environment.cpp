@@ -7,6 +7,7 @@
 #include <chrono>
 
 #include "base/diagnostics.hpp"
+#include "mpi_compat/agreement.hpp"
 #include "mpi_compat/attendant.hpp"
 #include "mpi_compat/completion.hpp"
 #include "mpi_compat/exchanges.hpp"
@@ -89,6 +90,7 @@ void finalize() {
   }
   finish(process_buffer().flush(), MPI_STATUS_IGNORE);
   wait_until_idle();
+  agree(Collective(MPI_COMM_WORLD).start(), {"finalize"});
   barrier(Collective(MPI_COMM_WORLD).start());
   Attendant::dismiss();
   Engine& moves = engine();

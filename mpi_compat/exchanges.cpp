@@ -1,5 +1,6 @@
 #include "mpi_compat/exchanges.hpp"
 
+#include "mpi_compat/agreement.hpp"
 #include "mpi_compat/topologies.hpp"
 
 namespace farside::mpi {
@@ -92,6 +93,7 @@ Data Blocks::operator[](int rank) const {
 }
 
 void barrier(Collective& call) {
+  agree(call, {"barrier"});
   call.barrier();
   if (call.comm().is_inter()) {
     const int partner = call.comm().rank == 0 ? 0 : MPI_PROC_NULL;
@@ -106,6 +108,10 @@ void barrier(Collective& call) {
 void broadcast(Collective& call, const Typed& buffer, int root) {
   const Comm& comm = call.comm();
   const Data values = checked_root(comm, root) == MPI_PROC_NULL ? Data() : buffer.checked();
+  agree(
+      call, {"broadcast", root},
+      [&](int /*peer*/) { return is_root(comm, root) ? buffer : kNothing; },
+      [&](int peer) { return peer == root ? buffer : kNothing; });
   if (comm.is_inter()) {
     if (root == MPI_ROOT) call.send(0, values);
     if (root >= 0 && comm.rank == 0) call.receive(root, values);
@@ -123,7 +129,11 @@ void broadcast(Collective& call, const Typed& buffer, int root) {
 
 void gather(Collective& call, const Blocks& source, const Blocks& dest, int root) {
   const Comm& comm = call.comm();
-  if (is_root(comm, checked_root(comm, root))) {
+  const bool receives = is_root(comm, checked_root(comm, root));
+  agree(
+      call, {"gather", root}, [&](int peer) { return peer == root ? source.shape(0) : kNothing; },
+      [&](int peer) { return receives ? dest.shape(peer) : kNothing; });
+  if (receives) {
     for (int rank = 0; rank < comm.peers().size(); ++rank) {
       if (rank != root) call.receive(rank, dest[rank]);
     }
@@ -137,7 +147,11 @@ void gather(Collective& call, const Blocks& source, const Blocks& dest, int root
 
 void scatter(Collective& call, const Blocks& source, const Blocks& dest, int root) {
   const Comm& comm = call.comm();
-  if (is_root(comm, checked_root(comm, root))) {
+  const bool sends = is_root(comm, checked_root(comm, root));
+  agree(
+      call, {"scatter", root}, [&](int peer) { return sends ? source.shape(peer) : kNothing; },
+      [&](int peer) { return peer == root ? dest.shape(0) : kNothing; });
+  if (sends) {
     for (int rank = 0; rank < comm.peers().size(); ++rank) {
       if (rank != root) call.send(rank, source[rank]);
     }
@@ -151,6 +165,10 @@ void scatter(Collective& call, const Blocks& source, const Blocks& dest, int roo
 
 void all_gather(Collective& call, const Blocks& source, const Blocks& dest) {
   const Comm& comm = call.comm();
+  agree(
+      call, {"all-gather"},
+      [&](int /*peer*/) { return source.is_in_place() ? dest.shape(comm.rank) : source.shape(0); },
+      [&](int peer) { return dest.shape(peer); });
   if (comm.is_inter()) {
     exchange_with_all(
         call, [&](int /*rank*/) { return source[0]; }, dest);
@@ -170,6 +188,10 @@ void all_gather(Collective& call, const Blocks& source, const Blocks& dest) {
 
 void all_to_all(Collective& call, const Blocks& source, const Blocks& dest) {
   const Comm& comm = call.comm();
+  agree(
+      call, {dest.is_regular() ? "all-to-all" : "varying all-to-all"},
+      [&](int peer) { return (source.is_in_place() ? dest : source).shape(peer); },
+      [&](int peer) { return dest.shape(peer); });
   const bool is_short = !comm.is_inter() && dest.is_regular() && dest[0].bytes() <= kLongestRelayed;
   if (!is_short && !source.is_in_place()) {
     exchange_with_all(
@@ -195,6 +217,7 @@ void all_to_all(Collective& call, const Blocks& source, const Blocks& dest) {
 void exchange_with_neighbours(Collective& call, const Blocks& source, Sends sends,
                               const Blocks& dest) {
   const Topology& topology = topology_of(call.comm());
+  agree(call, {sends == Sends::each ? "neighbour all-to-all" : "neighbour all-gather"});
   // In a grid, both neighbours in a dimension may be one rank. What it sends down arrives from
   // above.
   const std::size_t swap = topology.kind == MPI_CART ? 1 : 0;

@@ -23,6 +23,12 @@ class Blocks {
   bool is_in_place() const { return buffer_ == MPI_IN_PLACE; }
   bool is_regular() const { return !displacements_; }
   Data operator[](int rank) const;
+  /// A block's count and type.
+  Typed shape(int rank) const {
+    return {nullptr,
+            {counts_[rank], count_name_},
+            types_ && *types_ ? Named{(*types_)[rank], type_.name} : type_};
+  }
 
  private:
   const void* buffer_;

@@ -1,6 +1,7 @@
 #include "mpi_compat/operations.hpp"
 
-#include <vector>
+#include <array>
+#include <utility>
 
 namespace farside::mpi {
 namespace {
@@ -58,20 +59,41 @@ class UserReducer final : public CustomReducer {
   MPI_Datatype handle_;
 };
 
-bool is_users(MPI_Op op) { return number_of(op) >= kFirstDynamicHandle; }
-
 MPI_Op publish_operation(const Operation& operation) {
   if (!operation.function && !operation.large_function) fail(MPI_ERR_ARG, "user_fn is null.");
   return publish(std::make_shared<Operation>(operation));
 }
 
+auto predefined_operations() {
+  return std::to_array<std::pair<MPI_Op, const char*>>({{MPI_SUM, "MPI_SUM"},
+                                                        {MPI_MIN, "MPI_MIN"},
+                                                        {MPI_MAX, "MPI_MAX"},
+                                                        {MPI_PROD, "MPI_PROD"},
+                                                        {MPI_BAND, "MPI_BAND"},
+                                                        {MPI_BOR, "MPI_BOR"},
+                                                        {MPI_BXOR, "MPI_BXOR"},
+                                                        {MPI_LAND, "MPI_LAND"},
+                                                        {MPI_LOR, "MPI_LOR"},
+                                                        {MPI_LXOR, "MPI_LXOR"},
+                                                        {MPI_MINLOC, "MPI_MINLOC"},
+                                                        {MPI_MAXLOC, "MPI_MAXLOC"},
+                                                        {MPI_REPLACE, "MPI_REPLACE"},
+                                                        {MPI_NO_OP, "MPI_NO_OP"}});
+}
+
 }  // namespace
 
 void predefine_operations() {
-  for (MPI_Op op : {MPI_SUM, MPI_MIN, MPI_MAX, MPI_PROD, MPI_BAND, MPI_BOR, MPI_BXOR, MPI_LAND,
-                    MPI_LOR, MPI_LXOR, MPI_MINLOC, MPI_MAXLOC, MPI_REPLACE, MPI_NO_OP}) {
+  for (const auto& [op, name] : predefined_operations()) {
     predefine(op, std::make_shared<Operation>(Operation{{}, op != MPI_REPLACE && op != MPI_NO_OP}));
   }
+}
+
+const char* name_of(MPI_Op op) {
+  for (const auto& [predefined, name] : predefined_operations()) {
+    if (predefined == op) return name;
+  }
+  return "an operation of the program's";
 }
 
 MPI_Op make_operation(MPI_User_function* function, bool commutes) {

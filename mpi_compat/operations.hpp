@@ -17,6 +17,11 @@ struct Operation : Handled {
 
 void predefine_operations();
 
+inline bool is_users(MPI_Op op) { return number_of(op) >= kFirstDynamicHandle; }
+
+/// For messages.
+const char* name_of(MPI_Op op);
+
 /// Fills in a predefined type's table of reducers.
 void choose_reducers(Datatype& type);
 

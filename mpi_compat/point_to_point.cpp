@@ -1,5 +1,6 @@
 #include "mpi_compat/point_to_point.hpp"
 
+#include "base/activity.hpp"
 #include "mpi_compat/plan.hpp"
 #include "mpi_compat/status.hpp"
 
@@ -122,6 +123,7 @@ bool probe(const Address& source, Patience patience, MPI_Message* message, MPI_S
     return true;
   }
   if (message) *message = MPI_MESSAGE_NULL;
+  const Awaiting awaiting([&] { return describe_wanted(source.envelope); });
   return look(patience, [&] {
     const std::lock_guard lock(engine().mutex);
     const Arrival* arrival = engine().peek(source.envelope);

@@ -1,5 +1,7 @@
 #include "mpi_compat/reductions.hpp"
 
+#include "mpi_compat/agreement.hpp"
+
 namespace farside::mpi {
 namespace {
 
@@ -30,6 +32,11 @@ void reduce(Collective& call, const Operands& operands, Named<Count> count, int 
   const Comm& comm = call.comm();
   const bool receives = is_root(comm, checked_root(comm, root));
   const Data output = receives ? data(operands.dest, count, operands.type) : Data();
+  const Typed each{nullptr, count, operands.type};
+  agree(
+      call, {"reduce", root, comm.is_inter() ? MPI_OP_NULL : operands.op},
+      [&](int peer) { return peer == root ? each : kNothing; },
+      [&](int /*peer*/) { return receives ? each : kNothing; });
   if (root >= 0) {
     const Data input = input_of(operands, count, receives);
     std::byte* result = receives ? call.room_for(output) : call.scratch(input.bytes());
@@ -46,6 +53,7 @@ void reduce(Collective& call, const Operands& operands, Named<Count> count, int 
 
 void all_reduce(Collective& call, const Operands& operands, Named<Count> count) {
   const Data output = data(operands.dest, count, operands.type);
+  agree(call, {.kind = "all-reduce", .op = operands.op}, {nullptr, count, operands.type});
   std::byte* result = call.room_for(output);
   combine_for_all(call, result, input_of(operands, count), operands);
   call.unpack(result, output);
@@ -55,6 +63,8 @@ void all_reduce(Collective& call, const Operands& operands, Named<Count> count) 
 void scan(Collective& call, const Operands& operands, Named<Count> count, Scan kind) {
   if (call.comm().is_inter())
     fail(MPI_ERR_COMM, "comm is an inter-communicator, which has no scans.");
+  agree(call, {.kind = kind == Scan::inclusive ? "scan" : "exclusive scan", .op = operands.op},
+        {nullptr, count, operands.type});
   const bool receives = kind == Scan::inclusive || call.comm().rank > 0;
   const Data input = input_of(operands, count);
   const Data output = receives ? data(operands.dest, count, operands.type) : Data();
@@ -74,6 +84,12 @@ void reduce_scatter(Collective& call, const Operands& operands, Numbers counts) 
   }
   const Data input = input_of(operands, {total, "the sum of the counts"});
   const Data output = data(operands.dest, {counts[comm.rank], "a count to receive"}, operands.type);
+  const auto part_of = [&](int rank) {
+    return Typed{
+        nullptr, {comm.is_inter() ? total : counts[rank], "a count to receive"}, operands.type};
+  };
+  agree(call, {.kind = "reduce-scatter", .op = operands.op}, part_of,
+        [&](int /*peer*/) { return part_of(comm.rank); });
   std::byte* result = call.scratch(input.bytes());
   combine_for_all(call, result, input, operands);
   call.unpack(result + before * type_of(operands.type)->size, output);

@@ -1,4 +1,5 @@
 // The three ways to synchronise on a window: fences, post and start, and locks.
+#include "base/activity.hpp"
 #include "mpi_compat/completion.hpp"
 #include "mpi_compat/exchanges.hpp"
 #include "mpi_compat/groups.hpp"
@@ -95,6 +96,7 @@ void Window::take_lock(int rank, LockMode mode) {
                 "win is locked for that rank already, or started");
   if (mode != LockMode::unchecked && part.locks) {
     const WindowLocks::Ticket ticket = part.locks->request(mode);
+    const Awaiting awaiting([&] { return "the window's lock at rank " + std::to_string(rank); });
     wait_for(engine().job(), [&] { return part.locks->is_granted(ticket, mode); });
   } else if (mode != LockMode::unchecked) {
     std::unique_lock lock(engine().mutex);

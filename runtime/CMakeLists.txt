@@ -3,12 +3,15 @@ farside_layer(runtime
   board.cpp
   call_stack.cpp
   charter.cpp
+  claims.cpp
   group.cpp
   job.cpp
   kernels.cpp
+  ledger.cpp
   letters.cpp
   lifecycle.cpp
   mailbox.cpp
+  meeting.cpp
   message_collectives.cpp
   node_block.cpp
   node_collectives.cpp

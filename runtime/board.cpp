@@ -60,13 +60,13 @@ void Board::meet_by_counters() noexcept {
     const auto expected = static_cast<std::uint64_t>(std::min(kFanIn, width - place * kFanIn));
     // Acquire and release chain every member's stores to the last arrival, and through
     // `finished` to all.
-    if (level[place].value.fetch_add(1, std::memory_order_acq_rel) + 1 != expected * meeting_) {
-      return wait_for(progress_,
-                      [&] { return finished.load(std::memory_order_acquire) == meeting_; });
+    if (level[place].value.fetch_add(step_, std::memory_order_acq_rel) + step_ !=
+        expected * mark_) {
+      return wait_for(progress_, [&] { return finished.load(std::memory_order_acquire) == mark_; });
     }
     level += groups_of(width, kFanIn);
   }
-  finished.store(meeting_, std::memory_order_release);
+  finished.store(mark_, std::memory_order_release);
 }
 
 BoardShelf::BoardShelf(Span control) : shelf_(control.base + control_area::kGroupBoards.offset) {

@@ -32,16 +32,19 @@ class Board : Pinned {
   /// At least a cache line. All members' notes together stay within a page, where they can.
   std::size_t max_note_bytes() const { return note_bytes_; }
 
+  /// Members whose seals differ wait for each other in vain.
+  void stamp(std::uint64_t seal) { step_ = seal | 1; }
+
   /// Returns when every member has come, with all their earlier stores visible.
   void meet() noexcept {
     ++meeting_;
+    mark_ += step_;
     if (members_ > kMostForFlags) return meet_by_counters();
     // Release pairs with the acquire below.
-    cell(rank_).meeting.store(meeting_, std::memory_order_release);
+    cell(rank_).mark.store(mark_, std::memory_order_release);
     for (int rank = 0; rank < members_; ++rank) {
       const Cell& theirs = cell(rank);
-      wait_for(progress_,
-               [&] { return theirs.meeting.load(std::memory_order_acquire) == meeting_; });
+      wait_for(progress_, [&] { return theirs.mark.load(std::memory_order_acquire) == mark_; });
     }
   }
 
@@ -68,7 +71,7 @@ class Board : Pinned {
 
   /// A one-word note travels in the same cache line as the arrival.
   struct Cell {
-    std::atomic<std::uint64_t> meeting;
+    std::atomic<std::uint64_t> mark;
     alignas(8) std::byte word[8];
   };
   struct alignas(kFalseSharingBytes) Counter {
@@ -90,7 +93,9 @@ class Board : Pinned {
   int rank_;
   int members_;
   std::uint64_t meeting_ = 0;
-  Counter* counters_;  ///< Departures, the last finished meeting, and then a tree of arrivals.
+  std::uint64_t step_ = 1;  ///< Odd, so that no fewer arrivals add up to the same as all.
+  std::uint64_t mark_ = 0;  ///< The sum of the steps of all meetings.
+  Counter* counters_;       ///< Departures, the last finished mark, and then a tree of arrivals.
   Cell* cells_;
   std::byte* notes_;
   std::size_t note_bytes_;

@@ -15,12 +15,13 @@ namespace farside {
 Charter agree_on_charter(const char* routine, ProcessManager& manager, unsigned generation,
                          const Settings& settings, const Globals& globals) {
   const TransportChoice& transport = settings.transport;
-  Charter own{0,
-              {},
-              globals.executable().fingerprint,
-              settings.symmetric_size.value_or(UINT64_MAX),
-              hash_of(std::hash<std::string>{}(transport.network), transport.automatic,
-                      transport.shared_memory, settings.node_size, settings.atomics)};
+  Charter own{
+      0,
+      {},
+      globals.executable().fingerprint,
+      settings.symmetric_size.value_or(UINT64_MAX),
+      hash_of(std::hash<std::string>{}(transport.network), transport.automatic,
+              transport.shared_memory, settings.node_size, settings.atomics, settings.check)};
   const std::string key = format("farside-charter-%u", generation);
   if (manager.rank() == 0) {
     if (::getentropy(&own.job_id, sizeof own.job_id) != 0 ||
@@ -46,7 +47,7 @@ Charter agree_on_charter(const char* routine, ProcessManager& manager, unsigned 
   }
   if (agreed.paths != own.paths) {
     fatal(routine,
-          "transport, node_size or atomics differs between this PE and PE 0.\n"
+          "transport, node_size, atomics or check differs between this PE and PE 0.\n"
           "Give all PEs the same values, with oshrun --mca.");
   }
   return agreed;

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 
 #include "base/pinned.hpp"
 #include "runtime/kernels.hpp"
@@ -26,6 +27,9 @@ struct Exchange {
 class Collectives : Pinned {
  public:
   virtual ~Collectives() = default;
+
+  /// From now on, this member's operations pair up only with those of members with the same seal.
+  virtual void stamp(std::uint64_t seal) noexcept = 0;
 
   /// Also makes each member's earlier stores visible to the others.
   virtual void sync() noexcept = 0;

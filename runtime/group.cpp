@@ -40,7 +40,8 @@ std::unique_ptr<Collectives> collectives_for(Job& job, const PeList& pes, std::u
 }  // namespace
 
 Group::Group(Job& job, PeList pes, std::uint64_t id)
-    : pes_(std::move(pes)),
+    : job_(&job),
+      pes_(std::move(pes)),
       rank_(pes_.rank_of(job.pe()).value()),
       id_(id),
       collectives_(collectives_for(job, pes_, id)) {}

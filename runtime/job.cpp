@@ -45,6 +45,7 @@ Job::Job(const char* routine, ProcessManager& manager, unsigned generation)
   direct_map.open(DirectMap::kCopy, size_);
   direct_map.open(DirectMap::kAtomic4, size_);
   if (!network_ || !network_->does_atomics()) direct_map.open(DirectMap::kAtomic8, size_);
+  if (checks_fully()) direct_map.bypass();
   if (!is_one_node) learn_nodes();
   boards_.emplace(pool_->control());
   heap_.emplace(*this);
@@ -117,6 +118,7 @@ void Job::deliver(int source, const Message& message) {
   switch (message.kind) {
     case Message::Kind::collective: return mailbox_.deposit(message.tag, source, message.payload);
     case Message::Kind::letter: return letters_.deposit(message.payload);
+    case Message::Kind::claim: return claims_.deposit(message.tag, message.payload);
     case Message::Kind::global_exit: return stop_waiting(static_cast<std::uint8_t>(message.tag));
   }
 }

@@ -13,6 +13,7 @@
 #include "base/waiting.hpp"
 #include "memheap/mpool.hpp"
 #include "runtime/board.hpp"
+#include "runtime/claims.hpp"
 #include "runtime/letters.hpp"
 #include "runtime/mailbox.hpp"
 #include "runtime/scratch.hpp"
@@ -34,10 +35,12 @@ class Job final : public Progress, private Receiver, Pinned {
   int pe() const { return pe_; }
   int size() const { return size_; }
   const Settings& settings() const { return settings_; }
+  bool checks_fully() const { return settings_.check == CheckLevel::full; }
   const Mpool& pool() const { return *pool_; }
   const shm::Node& node() const { return *node_; }
   SymmetricHeap& heap() { return *heap_; }
   Mailbox& mailbox() { return mailbox_; }
+  Claims& claims() { return claims_; }
   LetterTray& letters() { return letters_; }
   Scratch& scratch() { return scratch_; }
   BoardShelf& boards() { return *boards_; }
@@ -100,6 +103,7 @@ class Job final : public Progress, private Receiver, Pinned {
   const int size_;
   std::optional<Mpool> pool_;
   Mailbox mailbox_;
+  Claims claims_;
   LetterTray letters_;
   Scratch scratch_;
   std::atomic<Guest*> guest_{nullptr};

@@ -25,14 +25,14 @@ std::size_t MessagePost::send(int rank, Bytes data) {
   std::size_t sent = 0;
   while (sent < data.size()) {
     const Bytes piece = data.subspan(sent, std::min(data.size() - sent, transport.max_payload()));
-    if (!transport.try_send(pe, {Message::Kind::collective, tag_, piece})) break;
+    if (!transport.try_send(pe, {Message::Kind::collective, tag_ ^ seal_, piece})) break;
     sent += piece.size();
   }
   return sent;
 }
 
 std::size_t MessagePost::receive(int rank, std::span<std::byte> data) {
-  return job_.mailbox().take(tag_, pes_[rank], data);
+  return job_.mailbox().take(tag_ ^ seal_, pes_[rank], data);
 }
 
 template <class Algorithm, class... Arguments>

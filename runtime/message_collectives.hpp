@@ -18,6 +18,8 @@ class FARSIDE_PRIVATE MessagePost final : public Post {
   /// `tag` is the same on all members, and differs from that of any other streams.
   MessagePost(Job& job, const PeList& pes, std::uint64_t tag);
 
+  void stamp(std::uint64_t seal) { seal_ = seal; }
+
   std::size_t send(int rank, Bytes data) override;
   std::size_t receive(int rank, std::span<std::byte> data) override;
 
@@ -25,12 +27,14 @@ class FARSIDE_PRIVATE MessagePost final : public Post {
   Job& job_;
   const PeList& pes_;
   std::uint64_t tag_;
+  std::uint64_t seal_ = 0;
 };
 
 class MessageCollectives final : public Collectives {
  public:
   MessageCollectives(Job& job, PeList pes, std::uint64_t tag);
 
+  void stamp(std::uint64_t seal) noexcept override { post_.stamp(seal); }
   void sync() noexcept override;
   void broadcast(void* dest, const void* source, std::size_t bytes, int root) noexcept override;
   void reduce(void* dest, const void* source, std::size_t count, Reducer reducer) noexcept override;

@@ -23,7 +23,7 @@ bool fits_shares(Reducer reducer) { return kFalseSharingBytes % reducer.element_
 }  // namespace
 
 NodeCollectives::NodeCollectives(Job& job, PeList pes, std::byte* board,
-                                 std::unique_ptr<Collectives> by_messages)
+                                 std::unique_ptr<MessageCollectives> by_messages)
     : job_(job),
       by_messages_(std::move(by_messages)),
       pes_(std::move(pes)),

@@ -9,6 +9,7 @@
 
 #include "runtime/board.hpp"
 #include "runtime/collectives.hpp"
+#include "runtime/message_collectives.hpp"
 #include "runtime/pe_list.hpp"
 
 namespace farside {
@@ -17,8 +18,13 @@ class Job;
 
 class NodeCollectives final : public Collectives {
  public:
-  NodeCollectives(Job& job, PeList pes, std::byte* board, std::unique_ptr<Collectives> by_messages);
+  NodeCollectives(Job& job, PeList pes, std::byte* board,
+                  std::unique_ptr<MessageCollectives> by_messages);
 
+  void stamp(std::uint64_t seal) noexcept override {
+    board_.stamp(seal);
+    by_messages_->stamp(seal);
+  }
   void sync() noexcept override { board_.meet(); }
   void broadcast(void* dest, const void* source, std::size_t bytes, int root) noexcept override;
   void reduce(void* dest, const void* source, std::size_t count, Reducer reducer) noexcept override;
@@ -56,7 +62,7 @@ class NodeCollectives final : public Collectives {
   void gather_staged(std::byte* dest, const std::byte* source);
 
   Job& job_;
-  std::unique_ptr<Collectives> by_messages_;  ///< For what cannot be staged.
+  std::unique_ptr<MessageCollectives> by_messages_;  ///< For what cannot be staged.
   PeList pes_;
   int rank_;
   int size_;

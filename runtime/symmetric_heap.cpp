@@ -40,7 +40,7 @@ void* SymmetricHeap::allocate(const char* routine, std::size_t bytes, std::size_
   if (fill == Fill::zeros && *offset < never_used_from_) {
     std::memset(block, 0, std::min(bytes, never_used_from_ - *offset));
   }
-  never_used_from_ = std::max(never_used_from_, round_up(*offset + bytes, Allocator::kGranule));
+  note_use(*offset, bytes);
   return block;
 }
 
@@ -52,19 +52,27 @@ void* SymmetricHeap::reallocate(const char* routine, void* block, std::size_t by
   if (allocator_.resize(offset, bytes) ||
       (is_last && grow_to_hold(allocator_.capacity_to_fit(bytes - old_bytes, 1)) &&
        allocator_.resize(offset, bytes))) {
-    never_used_from_ = std::max(never_used_from_, round_up(offset + bytes, Allocator::kGranule));
+    note_use(offset, bytes);
     return block;
   }
   void* moved = allocate(routine, bytes, 1, Fill::none);
   if (moved) {
     std::memcpy(moved, block, old_bytes);
-    allocator_.release(offset);
+    release(block);
   }
   return moved;
 }
 
 bool SymmetricHeap::release(void* block) {
-  return allocator_.release(job_.pool().heap().offset_of(block));
+  const std::size_t offset = job_.pool().heap().offset_of(block);
+  if (!allocator_.release(offset)) return false;
+  if (job_.checks_fully()) ledger_.mark_freed(offset);
+  return true;
+}
+
+void SymmetricHeap::note_use(std::size_t offset, std::size_t bytes) {
+  never_used_from_ = std::max(never_used_from_, round_up(offset + bytes, Allocator::kGranule));
+  if (job_.checks_fully()) ledger_.add(offset, bytes);
 }
 
 std::optional<std::size_t> SymmetricHeap::size_of(const void* block) const {

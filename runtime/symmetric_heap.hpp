@@ -5,6 +5,7 @@
 #include <optional>
 
 #include "memheap/allocator.hpp"
+#include "runtime/ledger.hpp"
 #include "runtime/message_collectives.hpp"
 
 namespace farside {
@@ -37,7 +38,11 @@ class SymmetricHeap {
   /// Whether `address`, which is in the heap, lies in a live block.
   bool is_in_use(const void* address) const;
 
+  /// Empty unless the job checks fully.
+  const Ledger& ledger() const { return ledger_; }
+
  private:
+  void note_use(std::size_t offset, std::size_t bytes);
   bool grow_to_hold(std::size_t needed);
   std::size_t room_on_node() const;
   std::size_t least_of_all(std::size_t value);
@@ -45,6 +50,7 @@ class SymmetricHeap {
 
   Job& job_;
   Allocator allocator_;
+  Ledger ledger_;
   MessageCollectives everyone_;
   std::size_t never_used_from_ = 0;  ///< Memory from here on is still zero.
   bool reported_ = false;

@@ -36,6 +36,12 @@ TieredCollectives::TieredCollectives(Job& job, const PeList& pes, std::uint64_t 
   if (neighbours_[0] == job.pe()) between_nodes_.emplace(job, leaders_, hash_of(~tag, 2));
 }
 
+void TieredCollectives::stamp(std::uint64_t seal) noexcept {
+  on_node_->stamp(seal);
+  if (between_nodes_) between_nodes_->stamp(seal);
+  everyone_.stamp(seal);
+}
+
 void TieredCollectives::sync() noexcept {
   on_node_->sync();
   if (between_nodes_) between_nodes_->sync();

@@ -33,6 +33,7 @@ class TieredCollectives final : public Collectives {
   TieredCollectives(Job& job, const PeList& pes, std::uint64_t tag, const Tiers& tiers,
                     std::unique_ptr<Collectives> on_node);
 
+  void stamp(std::uint64_t seal) noexcept override;
   void sync() noexcept override;
   void broadcast(void* dest, const void* source, std::size_t bytes, int root) noexcept override;
   void reduce(void* dest, const void* source, std::size_t count, Reducer reducer) noexcept override;

@@ -13,6 +13,7 @@ farside_layer(shmem
   locks.cpp
   memory.cpp
   ordering.cpp
+  pending_puts.cpp
   rma.cpp
   setup.cpp
   teams.cpp

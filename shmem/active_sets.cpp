@@ -9,7 +9,7 @@
 namespace farside::shmem {
 
 Group& ActiveSets::group(int start, int stride, int size, SymmetricAddress p_sync) {
-  const std::uint64_t id = hash_of(Job::kActiveSetTag, std::bit_cast<std::uint64_t>(p_sync),
+  const std::uint64_t id = hash_of(root_id_, std::bit_cast<std::uint64_t>(p_sync),
                                    std::bit_cast<std::uint64_t>(std::array{start, size}), stride);
   std::atomic<Group*>& recent = recent_[id % recent_.size()];
   // Acquire pairs with the release below, by another thread that made the group.

@@ -66,18 +66,60 @@ std::string whereabouts(const void* address) {
         argument, Span{}.offset_of(address), whereabouts(address).c_str());
 }
 
+void require_allocated(Routine routine, const char* argument, const void* address,
+                       std::size_t bytes, std::size_t offset, const Ledger& ledger) {
+  const Ledger::Block block = ledger.block_before(offset).value_or(Ledger::Block{0, 0, true});
+  const std::size_t within = offset - block.offset;
+  if (!block.is_live && within < block.bytes) {
+    fatal(routine,
+          "%s %p lies in a block of %zu bytes that has been freed.\n"
+          "Free a block only after its last use.",
+          argument, address, block.bytes);
+  }
+  if (within + bytes > block.bytes) {
+    fatal(routine,
+          "%s %p runs past the end of its allocation: it covers %zu bytes from offset %zu of a "
+          "block of %zu.\nCheck the number of elements and the strides, or allocate more.",
+          argument, address, bytes, within, block.bytes);
+  }
+}
+
 }  // namespace
 
 SymmetricAddress require_symmetric(Routine routine, const char* argument, const void* address,
                                    std::size_t bytes, Access access) noexcept {
-  const Mpool& pool = library(routine).job().pool();
+  Job& job = library(routine).job();
+  const Mpool& pool = job.pool();
   const auto found = pool.locate(address, bytes);
   if (!found) report_not_symmetric(routine, argument, address, bytes, pool);
   if (access == Access::write && found->segment == Segment::constants) {
     fatal(routine, "%s %p is read-only data.\nDeclare the variable without const.", argument,
           address);
   }
+  if (job.checks_fully() && found->segment == Segment::heap) {
+    require_allocated(routine, argument, address, bytes, found->offset, job.heap().ledger());
+  }
   return *found;
+}
+
+void require_no_overlap(Routine routine, const void* dest, std::size_t dest_bytes,
+                        const void* source, std::size_t source_bytes) noexcept {
+  const std::size_t ahead = Span{}.offset_of(dest) - Span{}.offset_of(source);
+  if (dest_bytes == 0 || source_bytes == 0 || (ahead >= source_bytes && -ahead >= dest_bytes))
+    return;
+  fatal(routine, "dest %p, of %zu bytes, and source %p, of %zu, overlap.\nUse separate arrays.",
+        dest, dest_bytes, source, source_bytes);
+}
+
+void require_aligned(Routine routine, const char* argument, const void* word,
+                     std::size_t bytes) noexcept {
+  if (Span{}.offset_of(word) % bytes == 0) return;
+  if (library(routine).job().settings().check == CheckLevel::off) return;
+  fatal(routine,
+        "%s %p is misaligned: an atomic on %zu bytes needs a multiple of %zu.\n"
+        "Look for a packed struct, a COMMON block or a cast. On one node, FARSIDE_CHECK=off lets "
+        "it pass.",
+        argument, word, bytes, bytes);
 }
 
 void require_rank(Routine routine, const char* argument, int rank, int size) noexcept {

@@ -37,6 +37,12 @@ inline Job& require_local(Routine routine, const char* argument, const void* add
   return job;
 }
 
+void require_no_overlap(Routine routine, const void* dest, std::size_t dest_bytes,
+                        const void* source, std::size_t source_bytes) noexcept;
+
+void require_aligned(Routine routine, const char* argument, const void* word,
+                     std::size_t bytes) noexcept;
+
 void require_rank(Routine routine, const char* argument, int rank, int size) noexcept;
 
 /// A symmetric object on one PE.

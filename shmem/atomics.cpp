@@ -23,6 +23,7 @@ void atomic_slowly(const void* dest, const AtomicRequest& request, int pe, shmem
   const Access access = request.op == AtomicOp::fetch ? Access::read : Access::write;
   const Target target =
       resolve(caller.routine, ctx, caller.argument, dest, request.width, pe, access);
+  require_aligned(caller.routine, caller.argument, dest, request.width);
   atomic_at(target.job, target.context, target.pe, target.address, request, fetched, buffer);
 }
 

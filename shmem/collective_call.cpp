@@ -8,6 +8,19 @@
 namespace farside::shmem {
 namespace {
 
+/// Other libraries need it, and hang or go wrong without. Fortran's is an array of integers.
+void require_initialized(Routine routine, const void* p_sync) {
+  constexpr std::size_t kBytes = SHMEM_SYNC_SIZE * sizeof(int);
+  static_assert(SHMEM_SYNC_VALUE == 0);
+  require_symmetric(routine, "pSync", p_sync, kBytes, Access::write);
+  const auto* first = static_cast<const char*>(p_sync);
+  if (std::count(first, first + kBytes, 0) == kBytes) return;
+  fatal(routine,
+        "pSync %p has not been initialised.\n"
+        "Set all its elements to SHMEM_SYNC_VALUE on all PEs, and then call shmem_barrier_all.",
+        p_sync);
+}
+
 Group& active_set(Routine routine, int start, int log_stride, int size, const void* p_sync) {
   Library& state = library(routine);
   const int pes = state.job().size();
@@ -27,6 +40,7 @@ Group& active_set(Routine routine, int start, int log_stride, int size, const vo
           "Call the routine only on the set's members.",
           start, log_stride, size);
   }
+  if (state.job().checks_fully()) require_initialized(routine, p_sync);
   return state.active_sets().group(start, stride, size,
                                    require_symmetric(routine, "pSync", p_sync, 1, Access::write));
 }
@@ -51,8 +65,20 @@ void CollectiveCall::require_source(const void* source, std::size_t bytes) const
   require_local(routine_, "source", source, bytes, Access::read);
 }
 
+void CollectiveCall::require_apart(const void* dest, std::size_t dest_bytes, const void* source,
+                                   std::size_t source_bytes, InPlace in_place) const {
+  if (!group_.job().checks_fully() || (dest == source && in_place == InPlace::allowed)) return;
+  require_no_overlap(routine_, dest, dest_bytes, source, source_bytes);
+}
+
+void CollectiveCall::require_operands(void* dest, const void* source, std::size_t bytes) const {
+  require_dest(dest, bytes);
+  require_source(source, bytes);
+  require_apart(dest, bytes, source, bytes, InPlace::allowed);
+}
+
 int CollectiveCall::barrier() const noexcept {
-  shmem::barrier(library(routine_), group_.collectives());
+  shmem::barrier(routine_, group_);
   return 0;
 }
 
@@ -66,7 +92,9 @@ int CollectiveCall::broadcast(void* dest, const void* source, std::size_t bytes,
   } else {
     require_dest(dest, bytes);
   }
-  collectives().broadcast(dest, source, bytes, root);
+  if (is_root) require_apart(dest, bytes, source, bytes, InPlace::allowed);
+  meet(call_of(Kind::broadcast, routine_, " with %tu bytes and PE_root %td", bytes, root))
+      ->broadcast(dest, source, bytes, root);
   return 0;
 }
 
@@ -78,21 +106,32 @@ int CollectiveCall::collect(void* dest, const void* source, std::size_t bytes) c
   for (const Span segment : {pool.heap(), pool.globals().variables()}) {
     if (segment.contains(dest)) room = segment.bytes - segment.offset_of(dest);
   }
-  require_dest(dest, collectives().gather(dest, room, source, bytes));
+  const std::size_t total =
+      meet(call_of(Kind::collect, routine_))->gather(dest, room, source, bytes);
+  require_dest(dest, total);
+  require_apart(dest, total, source, bytes, InPlace::refused);
   return 0;
 }
 
 int CollectiveCall::fcollect(void* dest, const void* source, std::size_t bytes) const noexcept {
   require_dest(dest, from_each(bytes));
   require_source(source, bytes);
-  collectives().gather_equal(dest, source, bytes);
+  require_apart(dest, from_each(bytes), source, bytes, InPlace::refused);
+  const Meeting meeting = meet(call_of(Kind::fcollect, routine_, " with %tu bytes", bytes));
+  bytes == 0 ? meeting->sync() : meeting->gather_equal(dest, source, bytes);
   return 0;
 }
 
 int CollectiveCall::alltoall(void* dest, const void* source, std::size_t element_bytes,
                              std::size_t count, std::ptrdiff_t dest_stride,
                              std::ptrdiff_t source_stride) const noexcept {
-  if (count == 0) return sync();
+  const Meeting meeting =
+      meet(call_of(Kind::alltoall, routine_, " with nelems %tu, dst %td and sst %td", count,
+                   dest_stride, source_stride));
+  if (count == 0) {
+    meeting->sync();
+    return 0;
+  }
   if (dest_stride < 1 || source_stride < 1) {
     fatal(routine_, "dst %td and sst %td are not both positive.\nUse strides of 1 or more.",
           dest_stride, source_stride);
@@ -101,16 +140,20 @@ int CollectiveCall::alltoall(void* dest, const void* source, std::size_t element
                           static_cast<std::size_t>(source_stride)};
   require_dest(dest, extent(element_bytes, from_each(count), exchange.dest_stride));
   require_source(source, extent(element_bytes, from_each(count), exchange.source_stride));
-  collectives().all_to_all(dest, source, exchange);
+  // Strided arrays may interleave, and share no element.
+  const std::size_t solid =
+      dest_stride == 1 && source_stride == 1 ? from_each(exchange.bytes()) : element_bytes;
+  require_apart(dest, solid, source, solid, InPlace::refused);
+  meeting->all_to_all(dest, source, exchange);
   return 0;
 }
 
 int CollectiveCall::reduce(void* dest, const void* source, std::size_t count, ReduceOp op,
                            Element element) const noexcept {
   const Reducer reducer = find_reducer(op, element);
-  require_dest(dest, bytes_of(count, reducer.element_bytes));
-  require_source(source, bytes_of(count, reducer.element_bytes));
-  collectives().reduce(dest, source, count, reducer);
+  require_operands(dest, source, bytes_of(count, reducer.element_bytes));
+  const Meeting meeting = meet(call_of(Kind::reduce, routine_, " with nreduce %tu", count));
+  count == 0 ? meeting->sync() : meeting->reduce(dest, source, count, reducer);
   return 0;
 }
 
@@ -123,9 +166,9 @@ void CollectiveCall::to_all(void* dest, const void* source, int count, ReduceOp 
 int CollectiveCall::scan(void* dest, const void* source, std::size_t count, Scan kind,
                          Element element) const noexcept {
   const Reducer reducer = find_reducer(ReduceOp::sum, element);
-  require_dest(dest, bytes_of(count, reducer.element_bytes));
-  require_source(source, bytes_of(count, reducer.element_bytes));
-  collectives().scan(dest, source, count, reducer, kind);
+  require_operands(dest, source, bytes_of(count, reducer.element_bytes));
+  meet(call_of(Kind::scan, routine_, " with nelems %tu", count))
+      ->scan(dest, source, count, reducer, kind);
   return 0;
 }
 

@@ -18,7 +18,7 @@ class CollectiveCall {
   CollectiveCall(Routine routine, int start, int log_stride, int size, const void* p_sync) noexcept;
 
   int sync() const noexcept {
-    synchronize(group_.collectives());
+    synchronize(routine_, group_);
     return 0;
   }
   int barrier() const noexcept;
@@ -40,10 +40,17 @@ class CollectiveCall {
            Element element) const noexcept;
 
  private:
-  Collectives& collectives() const {
+  enum class InPlace : bool { refused, allowed };
+
+  Meeting meet(Call call) const {
     abandon_call_if_cut_off();
-    return group_.collectives();
+    if (group_.job().checks_fully()) call = with_equal_names(with_equal_arguments(call));
+    return {group_, call};
   }
+  void require_apart(const void* dest, std::size_t dest_bytes, const void* source,
+                     std::size_t source_bytes, InPlace in_place) const;
+  /// Of a reduction or a scan.
+  void require_operands(void* dest, const void* source, std::size_t bytes) const;
   void require_dest(void* dest, std::size_t bytes) const;
   void require_source(const void* source, std::size_t bytes) const;
   std::size_t from_each(std::size_t amount) const {

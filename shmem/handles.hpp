@@ -13,6 +13,7 @@
 
 #include "runtime/group.hpp"
 #include "runtime/pe_list.hpp"
+#include "shmem/pending_puts.hpp"
 #include "transport/transport.hpp"
 
 struct farside_team {
@@ -27,6 +28,18 @@ struct farside_ctx {
   std::shared_ptr<farside::Channel> channel;  ///< Null when every PE is mapped.
   shmem_team_t team = SHMEM_TEAM_INVALID;
   bool expects_batch = false;  ///< A session has that option.
+  /// Null unless the job checks fully.
+  std::unique_ptr<farside::shmem::PendingPuts> pending_puts = nullptr;
+
+  /// Completes all that does not go straight to mapped memory.
+  void flush(const char* routine) const {
+    if (channel) [[unlikely]] {
+      channel->flush();
+    }
+    if (pending_puts) [[unlikely]] {
+      pending_puts->complete(routine);
+    }
+  }
 
   void expect_batch(bool expected) {
     if (channel && std::exchange(expects_batch, expected) != expected) {

@@ -4,23 +4,21 @@
 
 #include "base/diagnostics.hpp"
 #include "runtime/lifecycle.hpp"
+#include "runtime/meeting.hpp"
+#include "shmem/calls.hpp"
 
 namespace farside::shmem {
 namespace {
 
-void retire(Context* context) {
-  context->expect_batch(false);
-  if (context->channel) context->channel->flush();
-  HandlePool<Context>::instance().give_back(context);
+Context make_context(Job& job, PeList pes, shmem_team_t team, bool is_private) {
+  Context context{std::move(pes), job.open_channel(is_private), team};
+  if (job.checks_fully()) context.pending_puts = std::make_unique<PendingPuts>();
+  return context;
 }
 
-void retire_contexts_of(Team& team) {
-  for (Context* context : std::exchange(team.contexts, {})) retire(context);
-}
-
-Team predefined_team(Job& job, PeList pes, Job::Tag tag) {
+Team predefined_team(Job& job, PeList pes, std::uint64_t id) {
   Team team;
-  team.group.emplace(job, std::move(pes), tag);
+  team.group.emplace(job, std::move(pes), id);
   return team;
 }
 
@@ -30,21 +28,33 @@ constinit Library* current_library = nullptr;
 
 bool is_too_late_to_free() noexcept { return is_cut_off() || (is_exiting() && !current_library); }
 
-Library::Library(Job& job)
+/// MPI may keep the job between two generations, and with it claims about the earlier one's groups.
+Library::Library(Job& job, std::uint64_t generation)
     : job_(job),
-      default_context_{PeList(0, 1, job.size()), job.open_channel(false), SHMEM_TEAM_WORLD},
-      world_(predefined_team(job, default_context_.pes, Job::kWorldTag)),
-      shared_(predefined_team(job, PeList(job.node().pes()), Job::kNodeTag)),
-      everyone_(world_.group->collectives()),
-      active_sets_(job),
+      default_context_(make_context(job, PeList(0, 1, job.size()), SHMEM_TEAM_WORLD, false)),
+      world_(predefined_team(job, default_context_.pes, hash_of(Job::kWorldTag, generation))),
+      shared_(predefined_team(job, PeList(job.node().pes()), hash_of(Job::kNodeTag, generation))),
+      active_sets_(job, hash_of(Job::kActiveSetTag, generation)),
       lock_seats_(job) {}
 
-Library::~Library() {
-  while (!teams_.empty()) remove_team(**teams_.begin());
-  retire_contexts_of(world_);
-  retire_contexts_of(shared_);
-  if (default_context_.channel) default_context_.channel->flush();
-  everyone_.sync();
+void Library::close(Routine routine) {
+  activity.routine = routine;
+  while (!teams_.empty()) remove_team(routine, **teams_.begin());
+  retire_contexts_of(routine, world_);
+  retire_contexts_of(routine, shared_);
+  default_context_.flush(routine);
+  Meeting(everyone(), call_of(Kind::finalize, routine))->sync();
+}
+
+void Library::retire(Routine routine, Context& context) {
+  context.expect_batch(false);
+  context.flush(routine);
+  HandlePool<Context>::instance().give_back(&context);
+  --contexts_;
+}
+
+void Library::retire_contexts_of(Routine routine, Team& team) {
+  for (Context* context : std::exchange(team.contexts, {})) retire(routine, *context);
 }
 
 Team& Library::other_team(Routine routine, shmem_team_t handle) {
@@ -84,8 +94,9 @@ shmem_team_t Library::add_team(PeList pes, std::uint64_t id, shmem_team_config_t
   return team;
 }
 
-void Library::remove_team(Team& team) {
-  retire_contexts_of(team);
+void Library::remove_team(Routine routine, Team& team) {
+  retire_contexts_of(routine, team);
+  job_.claims().forget(team.group->id());
   {
     const std::lock_guard lock(mutex_);
     teams_.erase(&team);
@@ -93,10 +104,19 @@ void Library::remove_team(Team& team) {
   HandlePool<Team>::instance().give_back(&team);
 }
 
+std::size_t Library::count_teams() {
+  const std::lock_guard lock(mutex_);
+  return teams_.size();
+}
+
 shmem_ctx_t Library::add_context(Routine routine, shmem_team_t team, long options) {
   Team& owner = this->team(routine, team);
+  if (++contexts_ > kMostContexts) {
+    --contexts_;
+    return SHMEM_CTX_INVALID;
+  }
   Context* context = HandlePool<Context>::instance().take();
-  *context = {owner.group->pes(), job_.open_channel((options & SHMEM_CTX_PRIVATE) != 0), team};
+  *context = make_context(job_, owner.group->pes(), team, (options & SHMEM_CTX_PRIVATE) != 0);
   const std::lock_guard lock(mutex_);
   owner.contexts.insert(context);
   return context;
@@ -107,7 +127,7 @@ void Library::remove_context(Routine routine, Context& context) {
     const std::lock_guard lock(mutex_);
     team(routine, context.team).contexts.erase(&context);
   }
-  retire(&context);
+  retire(routine, context);
 }
 
 }  // namespace farside::shmem

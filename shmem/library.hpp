@@ -1,9 +1,13 @@
 // The OpenSHMEM layer's state between the first init and the last finalize.
 #pragma once
 
+#include <atomic>
+#include <cstddef>
+#include <cstdint>
 #include <mutex>
 #include <unordered_set>
 
+#include "base/activity.hpp"
 #include "base/pinned.hpp"
 #include "runtime/job.hpp"
 #include "shmem/active_sets.hpp"
@@ -17,14 +21,19 @@ using Routine = const char*;
 
 class Library : Pinned {
  public:
-  /// Collective.
-  explicit Library(Job& job);
-  /// Completes and destroys all teams and contexts.
-  ~Library();
+  /// Of each that a PE has made and not destroyed. More is surely a leak.
+  static constexpr std::size_t kMostTeams = 1 << 17;
+  static constexpr std::size_t kMostContexts = 1 << 17;
+
+  /// Collective. `generation` counts those that this process has had before.
+  Library(Job& job, std::uint64_t generation);
+
+  /// Collective. Completes and destroys all teams and contexts.
+  void close(Routine routine);
 
   Job& job() const { return job_; }
   Context& default_context() { return default_context_; }
-  Collectives& everyone() const { return everyone_; }
+  Group& everyone() { return *world_.group; }
   ActiveSets& active_sets() { return active_sets_; }
   LockSeats& lock_seats() { return lock_seats_; }
 
@@ -38,24 +47,28 @@ class Library : Pinned {
 
   /// Collective over `pes`.
   shmem_team_t add_team(PeList pes, std::uint64_t id, shmem_team_config_t config);
-  void remove_team(Team& team);
+  void remove_team(Routine routine, Team& team);
+  std::size_t count_teams();
 
+  /// SHMEM_CTX_INVALID at the limit.
   shmem_ctx_t add_context(Routine routine, shmem_team_t team, long options);
   void remove_context(Routine routine, Context& context);
 
  private:
   Team& other_team(Routine routine, shmem_team_t handle);
   static Context& other_context(Routine routine, shmem_ctx_t handle);
+  void retire(Routine routine, Context& context);
+  void retire_contexts_of(Routine routine, Team& team);
 
   Job& job_;
   Context default_context_;
   Team world_;
   Team shared_;
-  Collectives& everyone_;
   ActiveSets active_sets_;
   LockSeats lock_seats_;
   std::mutex mutex_;  ///< For `teams_`, and each team's contexts.
   std::unordered_set<Team*> teams_;
+  std::atomic<std::size_t> contexts_{0};
 };
 
 /// Null outside init and finalize.
@@ -68,6 +81,7 @@ extern constinit Library* current_library;
 bool is_too_late_to_free() noexcept;
 
 inline Library& library(Routine routine) noexcept {
+  activity.routine = routine;
   if (!current_library) [[unlikely]] {
     report_not_initialized(routine);
   }

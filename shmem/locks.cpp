@@ -6,6 +6,7 @@
 
 #include "base/diagnostics.hpp"
 #include "base/hash.hpp"
+#include "base/text.hpp"
 #include "shmem/arguments.hpp"
 #include "shmem/atomics.hpp"
 #include "shmem/ordering.hpp"
@@ -21,6 +22,7 @@ class Queue {
   Queue(Routine routine, void* lock)
       : routine_(routine), library_(library(routine)), seats_(library_.lock_seats()) {
     tail_.address = require_symmetric(routine, "lock", lock, sizeof(std::uint32_t), Access::write);
+    require_aligned(routine, "lock", lock, sizeof(std::uint32_t));
     tail_.pe = static_cast<int>(hash_of(0, std::bit_cast<std::uint64_t>(tail_.address)) %
                                 static_cast<unsigned>(library_.job().size()));
   }
@@ -75,6 +77,8 @@ void set_lock(Routine routine, void* lock) noexcept {
   const std::uint32_t own = queue.take_seat();
   if (const std::uint32_t predecessor = queue.update_tail(AtomicOp::swap, own)) {
     queue.write_to_seat(predecessor, offsetof(Seat, successor), own);
+    const Awaiting awaiting(
+        [&] { return format("the lock, behind PE %d", queue.seats().place_of(predecessor).pe); });
     queue.await(queue.seats().own(own).granted);
   }
   queue.seats().remember(lock, own);
@@ -96,6 +100,12 @@ void clear_lock(Routine routine, void* lock) noexcept {
   const Queue queue(routine, lock);
   quiet(routine, SHMEM_CTX_DEFAULT);
   const auto own = queue.seats().forget(lock);
+  if (!own && queue.job().checks_fully()) {
+    fatal(routine,
+          "this PE does not hold the lock %p.\n"
+          "Clear a lock once, on the PE that set it. To initialise one, set it to 0.",
+          lock);
+  }
   if (!own) return;  // Old codes clear a lock to initialise it.
 
   std::uint32_t& successor = queue.seats().own(*own).successor;

@@ -1,6 +1,7 @@
 #include "shmem/memory.hpp"
 
 #include <bit>
+#include <cstring>
 
 #include "base/diagnostics.hpp"
 #include "runtime/lifecycle.hpp"
@@ -9,25 +10,68 @@
 namespace farside::shmem {
 namespace {
 
+/// A call that changes the heap, and whose arguments all PEs must agree on.
+class HeapMeeting {
+ public:
+  HeapMeeting(Library& state, const Call& call)
+      : state_(state),
+        routine_(call.routine),
+        meeting_(state.everyone(), with_equal_arguments(call)) {}
+
+  /// Without the check, sizes may differ. The heaps stay alike if all take the largest.
+  std::size_t common(std::size_t bytes) const {
+    if (state_.job().settings().check == CheckLevel::off) {
+      meeting_->reduce(&bytes, &bytes, 1, find_reducer(ReduceOp::max, element_of<std::size_t>()));
+    }
+    return bytes;
+  }
+
+  void barrier() const {
+    state_.default_context().flush(routine_);
+    meeting_->sync();
+    complete_stores();
+  }
+
+ private:
+  Library& state_;
+  Routine routine_;
+  Meeting meeting_;
+};
+
+/// Fresh memory is zero, and so would pass for a pSync that the program has initialised.
+void spoil_if_like_p_sync(void* block, std::size_t bytes) {
+  if (bytes == SHMEM_SYNC_SIZE * sizeof(long)) std::memset(block, 0xA5, bytes);
+}
+
 void* allocate_block(Routine routine, std::size_t bytes, std::size_t alignment, Fill fill) {
-  SymmetricHeap& heap = library(routine).job().heap();
-  if (bytes == 0) return nullptr;
+  Library& state = library(routine);
+  if (bytes == 0) {
+    state.everyone().log().has_empty_allocation = true;
+    return nullptr;
+  }
   abandon_call_if_cut_off();
-  void* block = heap.allocate(routine, bytes, alignment, fill);
-  // After the zeroing, so that no PE's put is wiped by a slower PE.
-  barrier_all(routine);
+  const HeapMeeting meeting(
+      state, call_of(Kind::allocate, routine,
+                     alignment > 1 ? " with size %tu and alignment %tu" : " with size %tu", bytes,
+                     alignment));
+  void* block = state.job().heap().allocate(routine, meeting.common(bytes), alignment, fill);
+  if (block && fill == Fill::none && state.job().checks_fully()) spoil_if_like_p_sync(block, bytes);
+  // After the filling, so that no PE's put is wiped by a slower PE.
+  meeting.barrier();
   return block;
 }
 
-SymmetricHeap& heap_holding(Routine routine, const void* block) {
-  SymmetricHeap& heap = library(routine).job().heap();
-  if (!heap.size_of(block)) {
-    fatal(routine,
-          "ptr %p is not a live block of the symmetric heap.\n"
-          "Pass a pointer that shmem_malloc or one of its family returned, and free it once.",
-          block);
-  }
-  return heap;
+/// Its offset in the heap, which unlike its address is the same on all PEs.
+std::size_t require_live(Routine routine, const void* block) {
+  Job& job = library(routine).job();
+  if (job.heap().size_of(block)) return job.pool().heap().offset_of(block);
+  fatal(routine,
+        "ptr %p is not a live block of the symmetric heap: %s.\n"
+        "Pass a pointer that shmem_malloc or one of its family returned, and free it once.",
+        block,
+        !job.pool().heap().contains(block) ? "it was never allocated there"
+        : job.heap().is_in_use(block)      ? "it points inside a block"
+                                           : "it has been freed already");
 }
 
 }  // namespace
@@ -49,19 +93,27 @@ void* reallocate(Routine routine, void* block, std::size_t bytes) noexcept {
     release(routine, block);
     return nullptr;
   }
-  SymmetricHeap& heap = heap_holding(routine, block);
+  const std::size_t offset = require_live(routine, block);
   abandon_call_if_cut_off();
-  barrier_all(routine);
-  void* resized = heap.reallocate(routine, block, bytes);
-  barrier_all(routine);
+  Library& state = library(routine);
+  const HeapMeeting meeting(
+      state, call_of(Kind::reallocate, routine, " with the block at offset %tu and size %tu",
+                     offset, bytes));
+  meeting.barrier();
+  void* resized = state.job().heap().reallocate(routine, block, meeting.common(bytes));
+  meeting.barrier();
   return resized;
 }
 
 void release(Routine routine, void* block) noexcept {
   if (!block || is_too_late_to_free()) return;
+  const std::size_t offset = require_live(routine, block);
+  Library& state = library(routine);
+  const HeapMeeting meeting(
+      state, call_of(Kind::release, routine, " with the block at offset %tu", offset));
   // Only the records change, so the block is intact until all PEs have come.
-  heap_holding(routine, block).release(block);
-  barrier_all(routine);
+  state.job().heap().release(block);
+  meeting.barrier();
 }
 
 void* direct_pointer(Routine routine, shmem_team_t team, const void* address, int pe) noexcept {

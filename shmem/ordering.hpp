@@ -5,6 +5,8 @@
 #include <cstddef>
 
 #include "runtime/lifecycle.hpp"
+#include "runtime/meeting.hpp"
+#include "shmem/calls.hpp"
 #include "shmem/library.hpp"
 
 namespace farside::shmem {
@@ -36,35 +38,31 @@ inline void complete_stores() noexcept {
 
 inline void quiet(Routine routine, shmem_ctx_t ctx) noexcept {
   complete_stores();
-  if (Channel* channel = channel_of(routine, ctx)) [[unlikely]] {
-    channel->flush();
-  }
+  Library& state = library(routine);
+  if (ctx != SHMEM_CTX_INVALID) state.context(routine, ctx).flush(routine);
 }
 
 void quiet_some(Routine routine, shmem_ctx_t ctx, const int* target_pes, std::size_t npes) noexcept;
 
-inline void synchronize(Collectives& members) noexcept {
+inline void synchronize(Routine routine, Group& members) noexcept {
   if (is_cut_off()) [[unlikely]] {
     return skip_barrier();
   }
-  members.sync();
+  Meeting(members, call_of(Kind::sync, routine))->sync();
 }
 
 /// A quiet on the default context, and a meeting.
-inline void barrier(Library& state, Collectives& members) noexcept {
-  if (Channel* channel = state.default_context().channel.get()) [[unlikely]] {
-    channel->flush();
-  }
-  synchronize(members);
+inline void barrier(Routine routine, Group& members) noexcept {
+  library(routine).default_context().flush(routine);
+  synchronize(routine, members);
   // For the PEs and threads that were not at the meeting. It costs least once the stores have left.
   complete_stores();
 }
 
-inline void barrier_all(Routine routine) noexcept {
-  Library& state = library(routine);
-  barrier(state, state.everyone());
-}
+inline void barrier_all(Routine routine) noexcept { barrier(routine, library(routine).everyone()); }
 
-inline void sync_all(Routine routine) noexcept { synchronize(library(routine).everyone()); }
+inline void sync_all(Routine routine) noexcept {
+  synchronize(routine, library(routine).everyone());
+}
 
 }  // namespace farside::shmem

@@ -40,12 +40,24 @@ bool is_empty(Routine routine, std::size_t amount) {
   return amount == 0;
 }
 
+/// Loops over all PEs often copy an array to itself, which does no harm.
+void check_overlap(Routine routine, const Target& target, const void* dest, const void* source,
+                   std::size_t bytes) {
+  if (target.job.checks_fully() && target.pe == target.job.pe() && dest != source) {
+    require_no_overlap(routine, dest, bytes, source, bytes);
+  }
+}
+
 }  // namespace
 
 void put_slowly(void* dest, const void* source, std::size_t bytes, int pe, shmem_ctx_t ctx,
                 Routine routine, Buffer buffer) noexcept {
   if (is_empty(routine, bytes)) return;
   const Target target = resolve(routine, ctx, "dest", dest, bytes, pe, Access::write);
+  check_overlap(routine, target, dest, source, bytes);
+  if (buffer == Buffer::after_flush && target.context.pending_puts) {
+    target.context.pending_puts->add(routine, source, bytes, target.pe);
+  }
   if (std::byte* mapped = target.mapped()) return copy_bytes(mapped, source, bytes);
   target.context.channel->put(target.pe, target.address, source, bytes, buffer);
 }
@@ -54,6 +66,7 @@ void get_slowly(void* dest, const void* source, std::size_t bytes, int pe, shmem
                 Routine routine, Buffer buffer) noexcept {
   if (is_empty(routine, bytes)) return;
   const Target target = resolve(routine, ctx, "source", source, bytes, pe, Access::read);
+  check_overlap(routine, target, dest, source, bytes);
   if (const std::byte* mapped = target.mapped()) {
     copy_bytes(dest, mapped, bytes);
     return complete_loads();

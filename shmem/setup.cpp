@@ -17,11 +17,12 @@ namespace {
 constinit std::mutex setup_mutex;
 unsigned open_inits = 0;
 bool opened_by_start_pes = false;
-bool was_ever_initialized = false;
+std::uint64_t generations = 0;
 /// Keeps the state reachable in a forked child, for leak checkers.
 Library* volatile parents_library = nullptr;
 
-void close_library() {
+void close_library(Routine routine) {
+  current_library->close(routine);
   delete current_library;
   std::atomic_ref(current_library).store(nullptr, std::memory_order_relaxed);
   own_identity = {};
@@ -30,6 +31,8 @@ void close_library() {
   set_process_hooks({});
   release_job();
 }
+
+void finalize_at_exit() { close_library("shmem_finalize (at exit)"); }
 
 void forget_in_child() {
   if (current_library) parents_library = std::exchange(current_library, nullptr);
@@ -51,7 +54,7 @@ void report_not_initialized(Routine routine) noexcept {
   if (is_forked_child()) {
     fatal(routine, "it was called in a forked child, which is no PE.\nCall it in the parent.");
   }
-  if (was_ever_initialized) {
+  if (generations > 0) {
     fatal(routine,
           "it was called after shmem_finalize.\nCall it earlier, or call shmem_init again.");
   }
@@ -63,13 +66,14 @@ void initialize(Routine routine) noexcept {
   const std::lock_guard lock(setup_mutex);
   if (open_inits++ > 0) return;
 
+  activity.routine = routine;
   Job& job = acquire_job(routine);
-  if (job.pe() == 0 && !was_ever_initialized) print_greeting(job.settings());
-  auto* state = new Library(job);
-  state->everyone().sync();
+  if (job.pe() == 0 && generations == 0) print_greeting(job.settings());
+  auto* state = new Library(job, generations);
+  state->everyone().collectives().sync();
   own_identity = {job.pe(), job.size()};
-  was_ever_initialized = true;
-  set_process_hooks({close_library, forget_in_child, members_of_team, make_team});
+  ++generations;
+  set_process_hooks({finalize_at_exit, forget_in_child, members_of_team, make_team});
   // Release pairs with the acquire in `is_initialized`, whose caller may then use all of the above.
   std::atomic_ref(current_library).store(state, std::memory_order_release);
 }
@@ -92,12 +96,12 @@ void start_pes(Routine routine) noexcept {
 
 void finalize(Routine routine) noexcept {
   // Exit handlers finalize whatever has happened, so a call too many is no error.
-  if (is_cut_off() || (was_ever_initialized && !current_library)) return;
+  if (is_cut_off() || (generations > 0 && !current_library)) return;
   library(routine);
   if (postpone_until_status_is_known([] { finalize("shmem_finalize"); })) return;
   const std::lock_guard lock(setup_mutex);
   if (--open_inits > 0) return barrier_all(routine);
-  close_library();
+  close_library(routine);
 }
 
 void exit_all(int status) noexcept { global_exit(status); }

@@ -28,10 +28,28 @@ bool has_contexts_field(Routine routine, long mask, const shmem_team_config_t* c
   return true;
 }
 
+Call split_call(const Team& parent, const Call& call) {
+  abandon_call_if_cut_off();
+  return parent.group->job().checks_fully() ? with_equal_arguments(call) : call;
+}
+
+/// Whether every member of the parent has room for its `wanted` new teams.
+bool is_within_limit(Routine routine, const Meeting& meeting, std::size_t wanted) {
+  const bool is_full = library(routine).count_teams() + wanted > Library::kMostTeams;
+  if (is_full) {
+    warn(routine,
+         "this PE would have more than %zu teams, which is the limit, so the split fails.\n"
+         "Destroy teams after their last use.",
+         Library::kMostTeams);
+  }
+  int is_any_full = is_full;
+  meeting->reduce(&is_any_full, &is_any_full, 1, find_reducer(ReduceOp::max, element_of<int>()));
+  return is_any_full == 0;
+}
+
 /// Every member of `parent` calls this equally often, so all work out the same id.
 void make_child(Routine routine, Team& parent, PeList pes, TeamRequest request) {
   Library& state = library(routine);
-  abandon_call_if_cut_off();
   const std::uint64_t id = hash_of(parent.group->id(), ++parent.splits, pes[0]);
   if (!pes.rank_of(state.job().pe())) return;
   shmem_team_config_t config{};
@@ -48,8 +66,13 @@ int split_strided(Routine routine, shmem_team_t parent, int start, int stride, i
   if (!team) return kFailed;
   auto pes = team->group->pes().slice(start, stride, size);
   if (!pes) return kFailed;
+  const Meeting meeting(
+      *team->group,
+      split_call(*team, call_of(Kind::split_strided, routine,
+                                " with start %td, stride %td and size %td", start, stride, size)));
+  if (!is_within_limit(routine, meeting, pes->rank_of(team->group->job().pe()) ? 1 : 0))
+    return kFailed;
   make_child(routine, *team, std::move(*pes), request);
-  team->group->collectives().sync();
   return 0;
 }
 
@@ -59,7 +82,10 @@ int split_2d(Routine routine, shmem_team_t parent, int xrange, TeamRequest row,
   Team* team = find_team(routine, parent);
   if (!team || xrange < 1) return kFailed;
 
-  const Group& group = *team->group;
+  Group& group = *team->group;
+  const Meeting meeting(
+      group, split_call(*team, call_of(Kind::split_2d, routine, " with xrange %td", xrange)));
+  if (!is_within_limit(routine, meeting, 2)) return kFailed;
   const int width = std::min(xrange, group.size());
   const int x = group.rank() % width;
   const int row_start = group.rank() - x;
@@ -67,7 +93,6 @@ int split_2d(Routine routine, shmem_team_t parent, int xrange, TeamRequest row,
   const int column_size = (group.size() - x + width - 1) / width;
   make_child(routine, *team, group.pes().slice(row_start, 1, row_size).value(), row);
   make_child(routine, *team, group.pes().slice(x, width, column_size).value(), column);
-  group.collectives().sync();
   return 0;
 }
 
@@ -77,7 +102,7 @@ void destroy_team(Routine routine, shmem_team_t team) noexcept {
           team == SHMEM_TEAM_WORLD ? "SHMEM_TEAM_WORLD" : "SHMEM_TEAM_SHARED");
   }
   if (is_too_late_to_free()) return;
-  if (Team* found = find_team(routine, team)) library(routine).remove_team(*found);
+  if (Team* found = find_team(routine, team)) library(routine).remove_team(routine, *found);
 }
 
 int team_rank(Routine routine, shmem_team_t team) noexcept {
@@ -109,7 +134,12 @@ int create_context(Routine routine, shmem_team_t team, long options, shmem_ctx_t
   *ctx = SHMEM_CTX_INVALID;
   if (!find_team(routine, team)) return kFailed;
   *ctx = library(routine).add_context(routine, team, options);
-  return 0;
+  if (*ctx != SHMEM_CTX_INVALID) return 0;
+  warn(routine,
+       "this PE already has %zu contexts, which is the limit, so the call fails.\n"
+       "Destroy contexts after their last use.",
+       Library::kMostContexts);
+  return kFailed;
 }
 
 void destroy_context(Routine routine, shmem_ctx_t ctx) noexcept {

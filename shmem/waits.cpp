@@ -1,12 +1,22 @@
 #include "shmem/waits.hpp"
 
+#include <array>
+
 #include "base/diagnostics.hpp"
 #include "base/hash.hpp"
+#include "base/text.hpp"
 
 namespace farside::shmem {
 
 void Comparison::report_unknown(Routine routine, int cmp) noexcept {
   fatal(routine, "cmp %d is no comparison.\nUse SHMEM_CMP_EQ, _NE, _GT, _GE, _LT or _LE.", cmp);
+}
+
+std::string Comparison::describe(const char* argument, const std::string& value,
+                                 const std::string& bound) const {
+  constexpr std::array kSigns{"", "<", "==", "<=", ">", "!=", ">="};
+  return format("%s, now %s, to be %s %s", argument, value.c_str(), kSigns[outcomes_],
+                bound.c_str());
 }
 
 std::uint64_t fetch_signal(const std::uint64_t* signal, Routine routine) noexcept {

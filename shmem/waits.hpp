@@ -3,7 +3,9 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <string>
 
+#include "base/activity.hpp"
 #include "base/waiting.hpp"
 #include "shmem/arguments.hpp"
 
@@ -23,6 +25,10 @@ class Comparison {
     return (outcomes_ >> ((value >= bound) + (value > bound)) & 1) != 0;
   }
 
+  /// Such as "ivar, now 3, to be >= 4".
+  std::string describe(const char* argument, const std::string& value,
+                       const std::string& bound) const;
+
  private:
   [[noreturn, gnu::cold]] static void report_unknown(Routine routine, int cmp) noexcept;
 
@@ -41,6 +47,8 @@ template <class T>
                                const char* argument = "ivar") noexcept {
   const Comparison comparison(routine, cmp);
   T value{};
+  const Awaiting awaiting(
+      [&] { return comparison.describe(argument, std::to_string(value), std::to_string(bound)); });
   wait_for(require_local(routine, argument, variable, sizeof(T), Access::read),
            [&] { return comparison.holds(value = load_polled(variable), bound); });
   return value;
@@ -125,6 +133,7 @@ class WaitSet {
 
   template <class Condition>
   bool look(Patience patience, Condition condition) const {
+    const Awaiting awaiting([&] { return "a change in its " + std::to_string(count_) + " ivars"; });
     for (Backoff backoff(job_); !condition(); backoff.pause()) {
       if (patience == Patience::test) {
         offer_processor(job_);

@@ -53,6 +53,7 @@ class alignas(kFalseSharingBytes) DirectMap {
   }
 
   void set_windows(Span heap, Span globals) {
+    is_bypassed_ = false;
     heap_window_ = Span{}.offset_of(heap.base) > Span{}.offset_of(globals.base) ? 1 : 0;
     for (const auto& [window, span] :
          {std::pair{heap_window_, heap}, {1 - heap_window_, globals}}) {
@@ -63,7 +64,13 @@ class alignas(kFalseSharingBytes) DirectMap {
 
   /// Relaxed, like the load in `find`: a thread learns of new objects from the program.
   void set_heap_size(std::size_t bytes) {
-    size_[heap_window_].store(bytes, std::memory_order_relaxed);
+    if (!is_bypassed_) size_[heap_window_].store(bytes, std::memory_order_relaxed);
+  }
+
+  /// Until the windows are set again, nothing is found, so that the slow path checks every call.
+  void bypass() {
+    is_bypassed_ = true;
+    size_[0] = size_[1] = 0;
   }
 
   void set_peers(const Peer* peers) { peers_ = peers; }
@@ -80,6 +87,7 @@ class alignas(kFalseSharingBytes) DirectMap {
   const Peer* peers_ = nullptr;
   std::array<unsigned, 3> pes_{};
   std::size_t heap_window_ = 0;
+  bool is_bypassed_ = false;
 };
 
 /// The one piece of job state that is not passed down: reaching it takes no load.

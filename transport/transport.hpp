@@ -17,7 +17,7 @@ using Bytes = std::span<const std::byte>;
 
 /// A bounded active message. Those from one PE to another are reliable and ordered.
 struct Message {
-  enum class Kind : std::uint8_t { collective, letter, global_exit, last = global_exit };
+  enum class Kind : std::uint8_t { collective, letter, claim, global_exit, last = global_exit };
 
   Kind kind;
   std::uint64_t tag;

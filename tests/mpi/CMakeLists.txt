@@ -16,7 +16,7 @@ set(unruly $<TARGET_FILE:farside-unruly>)
 
 # ---- Whole jobs ----------------------------------------------------------------------------------
 
-foreach(program scenarios steps)
+foreach(program disagreements scenarios steps)
   add_executable(mpi_${program} programs/${program}.c)
   target_include_directories(mpi_${program} PRIVATE ${PROJECT_SOURCE_DIR})
   target_link_libraries(mpi_${program} PRIVATE mpi_abi farside)
@@ -27,6 +27,10 @@ farside_test(mpi_job_test job_test.cpp ../legacy/builder.cpp
 target_compile_definitions(mpi_job_test PRIVATE
   SCENARIOS="$<TARGET_FILE:mpi_scenarios>" STEPS="$<TARGET_FILE:mpi_steps>" UNRULY="${unruly}"
   SANITIZERS="${FARSIDE_SANITIZE}")
+
+farside_test(mpi_disagreements_test disagreements_test.cpp NEEDS mpi_disagreements oshrun)
+target_compile_definitions(mpi_disagreements_test PRIVATE
+  DISAGREEMENTS="$<TARGET_FILE:mpi_disagreements>")
 
 # ---- The suite -----------------------------------------------------------------------------------
 
@@ -41,6 +45,7 @@ endfunction()
 foreach(ranks 1 2 3 5)
   farside_mpi_suite(shm ${ranks})
 endforeach()
+farside_mpi_suite(checked 3 --mca check full)
 farside_mpi_suite(messages 5 --mca node_collectives 0)
 farside_mpi_suite(many_messages 2 ONLY ManyMessages.*)
 

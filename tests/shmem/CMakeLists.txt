@@ -28,6 +28,14 @@ foreach(pes 3 8)
   farside_suite(messages ${pes} -x SUITE_SHARES_MEMORY=1 --mca node_collectives 0)
 endforeach()
 
+farside_suite(checked 3 -x SUITE_SHARES_MEMORY=1 --mca check full)
+
+add_executable(mistakes mistakes.c)
+target_link_libraries(mistakes PRIVATE farside)
+farside_test(mistakes_test mistakes_test.cpp NEEDS oshrun mistakes farside-unruly)
+target_compile_definitions(mistakes_test PRIVATE
+  MISTAKES="$<TARGET_FILE:mistakes>" UNRULY="$<TARGET_FILE:farside-unruly>")
+
 add_executable(scenarios scenarios.c)
 add_executable(large_scenarios scenarios.c large_globals.c)
 foreach(program scenarios large_scenarios)

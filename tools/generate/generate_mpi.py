@@ -53,7 +53,8 @@ def entry(function: Function) -> str:
     else:
         handling = ("tool::code_of(fault)" if name.startswith("MPI_T_")
                     else f'report(fault, "{name}", {error_owner(function)})')
-        definition = (f"try {{ {function.body or 'refuse_unsupported()'}; return MPI_SUCCESS; }}\n"
+        body = function.body or "refuse_unsupported()"
+        definition = (f'try {{ activity.routine = "{name}"; {body}; return MPI_SUCCESS; }}\n'
                       f"  catch (const std::exception& fault) {{ return {handling}; }}")
     return (f"FARSIDE_MPI_API {function.prototype('P' + name)} {definition}\n"
             f"FARSIDE_MPI_API {function.prototype(name)}"
@@ -64,7 +65,8 @@ def entries(functions: List[Function]) -> str:
     topics = sorted({function.topic for function in functions if function.body})
     includes = "".join(f'#include "mpi_compat/{topic}.hpp"\n' for topic in topics)
     definitions = "\n".join(map(entry, functions))
-    return (f'// {NOTICE}\n{includes}\nnamespace farside::mpi {{\nextern "C" {{\n\n'
+    return (f'// {NOTICE}\n#include "base/activity.hpp"\n{includes}\n'
+            f'namespace farside::mpi {{\nextern "C" {{\n\n'
             f"{definitions}\n}}\n}}\n")
 
 

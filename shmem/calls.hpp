@@ -1,0 +1,54 @@
+// What the members of a team must agree on in each collective call, and how a message puts it.
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <string_view>
+
+#include "base/hash.hpp"
+#include "runtime/call_log.hpp"
+
+namespace farside::shmem {
+
+/// Calls of one kind match each other, whatever their names.
+enum class Kind : std::uint8_t {
+  sync,
+  finalize,
+  allocate,
+  reallocate,
+  release,
+  split_strided,
+  split_2d,
+  broadcast,
+  collect,
+  fcollect,
+  alltoall,
+  reduce,
+  scan,
+};
+
+/// A call whose arguments count only in messages.
+template <class... Numbers>
+constexpr Call call_of(Kind kind, const char* routine, const char* pattern = "",
+                       Numbers... arguments) {
+  return {routine,
+          hash_of(0, static_cast<std::uint64_t>(kind)),
+          pattern,
+          {static_cast<std::ptrdiff_t>(arguments)...},
+          kind == Kind::broadcast || kind == Kind::scan};
+}
+
+constexpr Call with_equal_arguments(Call call) {
+  const auto [first, second, third] = call.arguments;
+  call.essence = hash_of(call.essence, static_cast<std::uint64_t>(first), second, third);
+  return call;
+}
+
+/// A routine's name holds its type and its operation.
+inline Call with_equal_names(Call call) {
+  call.essence = hash_of(call.essence, std::hash<std::string_view>{}(call.routine));
+  return call;
+}
+
+}  // namespace farside::shmem
