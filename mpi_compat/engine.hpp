@@ -10,6 +10,7 @@
 #include "mpi_compat/protocol.hpp"
 #include "mpi_compat/request.hpp"
 #include "runtime/job.hpp"
+#include "transport/shm/cross_memory.hpp"
 
 namespace farside::mpi {
 
@@ -152,7 +153,9 @@ class Engine final : public Job::Guest, Pinned {
   bool try_fragment(Peer& to, Request& send);
   void note_busy(Peer& to);
   bool push_letters();
-  void accept(int pe, const Acceptance& acceptance);
+  Request& accepted_send(int pe, const Acceptance& acceptance);
+  void stream(Request& send);
+  void write_half(Request& send, const shm::ForeignBuffer& dest);
 
   void take_letter(Bytes bytes);
   void take_message(const Letter& letter, Bytes rest);
@@ -160,6 +163,7 @@ class Engine final : public Job::Guest, Pinned {
   void drop_offer(const Letter& letter);
   void match(Request& receive, const Letter& letter, Bytes rest);
   bool try_fetch(Request& receive, const Offer& offer, Bytes card);
+  bool try_fetch_foreign(Request& receive, const shm::ForeignBuffer& source);
   void finish_fetch(Request& receive);
   Request& named_request(std::uint64_t number, Request::Kind kind) const;
 

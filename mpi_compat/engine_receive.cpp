@@ -1,4 +1,5 @@
 // The engine's receiving side.
+#include "base/diagnostics.hpp"
 #include "mpi_compat/engine.hpp"
 #include "mpi_compat/status.hpp"
 
@@ -6,6 +7,9 @@ namespace farside::mpi {
 namespace {
 
 using net::PacketReader;
+
+/// Below this, a second core saves less than the letters and calls that it takes.
+constexpr Count kSmallestShared = 64 << 10;
 
 Count length_of(const Letter& letter, Bytes rest) {
   return letter.kind == Letter::Kind::eager ? std::ssize(rest)
@@ -23,7 +27,12 @@ void Engine::take_letter(Bytes bytes) {
   switch (letter.kind) {
     case Letter::Kind::eager:
     case Letter::Kind::offer: return take_message(letter, reader.rest());
-    case Letter::Kind::accept: return accept(letter.pe, reader.take<Acceptance>());
+    case Letter::Kind::accept: return stream(accepted_send(letter.pe, reader.take<Acceptance>()));
+    case Letter::Kind::share: {
+      Request& send = accepted_send(letter.pe, reader.take<Acceptance>());
+      return write_half(send, reader.take<shm::ForeignBuffer>());
+    }
+    case Letter::Kind::written: return finish_fetch(named_request(subject, Request::Kind::receive));
     case Letter::Kind::taken: return complete(named_request(subject, Request::Kind::send));
     case Letter::Kind::fragment:
       return take_fragment(named_request(subject, Request::Kind::receive), reader.rest());
@@ -98,6 +107,7 @@ void Engine::match(Request& receive, const Letter& letter, Bytes rest) {
   PacketReader::require(offer.bytes >= 0, "offers a negative length");
   receive.pe = letter.pe;
   receive.partner = offer.send;
+  receive.is_shared = false;
   receive.moved = 0;
   receive.to_move = bytes;
   if (bytes == 0) return finish_fetch(receive);
@@ -115,7 +125,11 @@ bool Engine::try_fetch(Request& receive, const Offer& offer, Bytes card) {
     finish_fetch(receive);
     return true;
   }
-  if (offer.place != Offer::Place::exposed || !receive.data.is_contiguous()) return false;
+  if (offer.place == Offer::Place::hidden || !receive.data.is_contiguous()) return false;
+  if (offer.place == Offer::Place::foreign) {
+    return job_.node().contains(receive.pe) &&
+           try_fetch_foreign(receive, PacketReader(card).take<shm::ForeignBuffer>());
+  }
   auto dest = net::Exposure::of(*job_.network(), {receive.data.first(), bytes});
   if (!dest) return false;
   receive.rdma = std::make_unique<Request::Rdma>();
@@ -129,6 +143,29 @@ bool Engine::try_fetch(Request& receive, const Offer& offer, Bytes card) {
   return true;
 }
 
+bool Engine::try_fetch_foreign(Request& receive, const shm::ForeignBuffer& source) {
+  std::byte* dest = receive.data.first();
+  if (receive.to_move < kSmallestShared || receive.pe == own_pe_ || job_.crowded()) {
+    if (!source.read(0, dest, static_cast<std::size_t>(receive.to_move))) return false;
+    finish_fetch(receive);
+    return true;
+  }
+  if (!source.is_reachable()) return false;
+  receive.is_shared = true;
+  receive.moved = middle_of(receive.to_move);
+  send_letter(receive.pe, Letter::Kind::share, {},
+              {net::bytes_of(Acceptance{receive.to_move, receive.partner, receive.number}),
+               net::bytes_of(shm::ForeignBuffer(dest))});
+  if (!source.read(0, dest, static_cast<std::size_t>(receive.moved))) {
+    fatal("MPI",
+          "cannot read the %ld bytes of a message from PE %d.\n"
+          "Check the counts and the buffers of the send and the receive. If they are right, set "
+          "FARSIDE_SINGLE_COPY=0.",
+          receive.to_move, receive.pe);
+  }
+  return true;
+}
+
 void Engine::finish_fetch(Request& receive) {
   send_letter(receive.pe, Letter::Kind::taken, {receive.partner, 0, 0});
   complete(receive);
@@ -138,7 +175,8 @@ void Engine::take_fragment(Request& receive, Bytes data) {
   PacketReader::require(std::ssize(data) <= receive.to_move - receive.moved,
                         "has more data than was accepted");
   receive.data.unpack(receive.moved, std::ssize(data), data.data());
-  if ((receive.moved += std::ssize(data)) == receive.to_move) complete(receive);
+  if ((receive.moved += std::ssize(data)) < receive.to_move) return;
+  receive.is_shared ? finish_fetch(receive) : complete(receive);
 }
 
 void Engine::drop_offer(const Letter& letter) {

@@ -8,6 +8,8 @@ using net::bytes_of;
 
 /// Below this, fragments cost less than two registrations and a read.
 constexpr Count kSmallestExposed = 32 << 10;
+/// Below this, they cost less than a system call that pins pages.
+constexpr Count kSmallestForeign = 16 << 10;
 
 }  // namespace
 
@@ -31,28 +33,34 @@ bool Engine::try_offer(Peer& to, Request& send) {
   const Data& data = send.data;
   const Span buffer{data.first(), static_cast<std::size_t>(data.bytes())};
   Offer offer{data.bytes(), {Segment::heap, 0}, send.number, Offer::Place::hidden};
-  std::optional<net::RegionCard> card;
+  net::RegionCard region{};
+  shm::ForeignBuffer foreign;
+  Bytes card;
   if (data.is_contiguous() && job_.node().contains(to.pe)) {
     const auto address = job_.pool().locate(buffer.base, buffer.bytes);
-    if (address && address->segment != Segment::constants)
+    if (address && address->segment != Segment::constants) {
       offer = {offer.bytes, *address, offer.send, Offer::Place::symmetric};
+    } else if (data.bytes() >= kSmallestForeign && job_.settings().single_copy) {
+      card = bytes_of(foreign = shm::ForeignBuffer(buffer.base));
+      offer.place = Offer::Place::foreign;
+    }
   } else if (data.is_contiguous() && data.bytes() >= kSmallestExposed) {
     if (!send.rdma) {
       send.rdma = std::make_unique<Request::Rdma>();
       send.rdma->exposure = net::Exposure::of(*job_.network(), buffer);
     }
     if (send.rdma->exposure) {
-      card = send.rdma->exposure->card(*job_.network());
+      card = bytes_of(region = send.rdma->exposure->card(*job_.network()));
       offer.place = Offer::Place::exposed;
     }
   }
-  send.is_offered = try_letter(to, {send.envelope, own_pe_, Letter::Kind::offer},
-                               {bytes_of(offer), card ? bytes_of(*card) : Bytes()});
+  send.is_offered =
+      try_letter(to, {send.envelope, own_pe_, Letter::Kind::offer}, {bytes_of(offer), card});
   tallies_.rendezvous_sends += send.is_offered;
   return send.is_offered;
 }
 
-void Engine::accept(int pe, const Acceptance& acceptance) {
+Request& Engine::accepted_send(int pe, const Acceptance& acceptance) {
   Request& send = named_request(acceptance.send, Request::Kind::send);
   net::PacketReader::require(
       send.pe == pe && acceptance.bytes > 0 && acceptance.bytes <= send.data.bytes(),
@@ -61,8 +69,26 @@ void Engine::accept(int pe, const Acceptance& acceptance) {
   send.partner = acceptance.receive;
   send.moved = 0;
   send.to_move = acceptance.bytes;
-  peer(pe).streams.push_back(&send);
-  note_busy(peer(pe));
+  send.is_shared = false;
+  return send;
+}
+
+void Engine::stream(Request& send) {
+  peer(send.pe).streams.push_back(&send);
+  note_busy(peer(send.pe));
+}
+
+void Engine::write_half(Request& send, const shm::ForeignBuffer& dest) {
+  net::PacketReader::require(send.data.is_contiguous() && job_.node().contains(send.pe),
+                             "shares a copy that was not offered");
+  send.is_shared = true;
+  send.moved = middle_of(send.to_move);
+  const auto middle = static_cast<std::size_t>(send.moved);
+  if (!dest.is_reachable() || !dest.write(middle, send.data.first() + middle,
+                                          static_cast<std::size_t>(send.to_move) - middle)) {
+    return stream(send);
+  }
+  send_letter(send.pe, Letter::Kind::written, {send.partner, 0, 0});
 }
 
 bool Engine::try_fragment(Peer& to, Request& send) {
@@ -119,7 +145,7 @@ bool Engine::push_letters() {
       if (!try_fragment(*to, send)) break;
       if (send.moved < send.to_move) continue;
       to->streams.pop_front();
-      complete(send);
+      if (!send.is_shared) complete(send);
     }
     to->is_listed_busy = !to->streams.empty();
     return !to->is_listed_busy;

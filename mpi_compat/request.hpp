@@ -62,6 +62,7 @@ struct Request {
 
   // A rendezvous.
   std::uint32_t partner = 0;
+  bool is_shared = false;  ///< Each side copies a half.
   Count moved = 0;
   Count to_move = 0;
   std::unique_ptr<Rdma> rdma;

@@ -4,6 +4,7 @@
 #include "mpi_compat/exchanges.hpp"
 #include "mpi_compat/groups.hpp"
 #include "mpi_compat/window.hpp"
+#include "transport/direct.h"
 
 namespace farside::mpi {
 namespace {
@@ -18,9 +19,6 @@ void require_assertions(int assertions, int allowed) {
 void require_state(bool holds, const char* fault) {
   if (!holds) fail(MPI_ERR_RMA_SYNC, "%s.", fault);
 }
-
-/// Pairs with the same fence in the rank that next reads the memory.
-void complete_stores() { std::atomic_thread_fence(std::memory_order_seq_cst); }
 
 MPI_Request signal(const Comm& comm, const std::vector<int>& to, const std::vector<int>& from,
                    Tag sent, Tag awaited) {
@@ -165,19 +163,19 @@ void Window::flush(int rank, Completion completion) {
   require_state(part.lock.load(std::memory_order_relaxed) != LockMode::none,
                 "that rank is not locked.\nCall MPI_Win_lock first");
   if (!part.is_mapped) return settle(rank, completion);
-  if (completion == Completion::remote) complete_stores();
+  if (completion == Completion::remote) farside_complete_stores();
   breathe();
 }
 
 void Window::flush_all(Completion completion) {
   require_state(lock_count_ > 0, "no rank is locked.\nCall MPI_Win_lock_all first");
   settle(std::nullopt, completion);
-  if (completion == Completion::remote) complete_stores();
+  if (completion == Completion::remote) farside_complete_stores();
   breathe();
 }
 
 void Window::sync() {
-  complete_stores();
+  farside_complete_stores();
   offer_processor(engine().job());
 }
 

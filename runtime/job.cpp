@@ -42,9 +42,10 @@ Job::Job(const char* routine, ProcessManager& manager, unsigned generation)
           "Use --transport auto, or run the job on one node.",
           node_->pes().size(), size_);
   }
-  direct_map.open(DirectMap::kCopy, size_);
-  direct_map.open(DirectMap::kAtomic4, size_);
-  if (!network_ || !network_->does_atomics()) direct_map.open(DirectMap::kAtomic8, size_);
+  direct_map.open(FARSIDE_DIRECT_COPY, size_);
+  direct_map.open(FARSIDE_DIRECT_ATOMIC4, size_);
+  if (!network_ || !network_->does_atomics()) direct_map.open(FARSIDE_DIRECT_ATOMIC8, size_);
+  if (!network_ && !checks_fully()) direct_map.open(FARSIDE_DIRECT_ORDERING, size_);
   if (checks_fully()) direct_map.bypass();
   if (!is_one_node) learn_nodes();
   boards_.emplace(pool_->control());

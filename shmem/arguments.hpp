@@ -31,7 +31,7 @@ SymmetricAddress require_symmetric(Routine routine, const char* argument, const 
 inline Job& require_local(Routine routine, const char* argument, const void* address,
                           std::size_t bytes, Access access) noexcept {
   Job& job = library(routine).job();
-  if (!direct_map.find(DirectMap::kCopy, address, job.pe(), bytes) && bytes > 0) [[unlikely]] {
+  if (!direct_map.find(address, job.pe(), bytes) && bytes > 0) [[unlikely]] {
     require_symmetric(routine, argument, address, bytes, access);
   }
   return job;

@@ -35,10 +35,7 @@ template <AtomicOp Op, class T>
 
 template <class T>
 [[gnu::always_inline]] inline std::byte* find_word(const T* word, int pe, shmem_ctx_t ctx) {
-  if (reinterpret_cast<std::uintptr_t>(word) % sizeof(T) != 0) [[unlikely]] {
-    return nullptr;
-  }
-  return direct_map.find(DirectMap::atomic_of(sizeof(T)), word, job_pe(ctx, pe));
+  return direct_map.find_word(word, job_pe(ctx, pe), sizeof(T));
 }
 
 template <AtomicOp Op, class T>

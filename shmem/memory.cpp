@@ -29,7 +29,7 @@ class HeapMeeting {
   void barrier() const {
     state_.default_context().flush(routine_);
     meeting_->sync();
-    complete_stores();
+    farside_complete_stores();
   }
 
  private:

@@ -11,7 +11,7 @@ void quiet_some(Routine routine, shmem_ctx_t ctx, const int* target_pes,
   Library& state = library(routine);
   if (ctx == SHMEM_CTX_INVALID || npes == 0) return;
   const Context& context = state.context(routine, ctx);
-  complete_stores();
+  farside_complete_stores();
   for (const int pe : std::span(target_pes, npes)) {
     require_rank(routine, "target_pes entry", pe, context.pes.size());
     if (context.channel) context.channel->flush(context.pes[pe]);

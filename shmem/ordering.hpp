@@ -1,13 +1,13 @@
 // Fences, quiets and the barriers over all PEs.
 #pragma once
 
-#include <atomic>
 #include <cstddef>
 
 #include "runtime/lifecycle.hpp"
 #include "runtime/meeting.hpp"
 #include "shmem/calls.hpp"
 #include "shmem/library.hpp"
+#include "transport/direct_map.hpp"
 
 namespace farside::shmem {
 
@@ -17,27 +17,23 @@ inline Channel* channel_of(Routine routine, shmem_ctx_t ctx) noexcept {
   return ctx == SHMEM_CTX_INVALID ? nullptr : state.context(routine, ctx).channel.get();
 }
 
-inline void fence(Routine routine, shmem_ctx_t ctx) noexcept {
-  // Pairs with the acquire in the target's wait, which sees a later store.
-  std::atomic_thread_fence(std::memory_order_release);
-  if (Channel* channel = channel_of(routine, ctx)) [[unlikely]] {
-    channel->fence();
-  }
+inline bool is_all_direct(shmem_ctx_t ctx) {
+  return ctx == SHMEM_CTX_DEFAULT && direct_map.is_open(FARSIDE_DIRECT_ORDERING);
 }
 
-/// Pairs with the same fence in another PE's quiet: of two PEs that each put, quiet and get, at
-/// least one sees the other's put.
-inline void complete_stores() noexcept {
-#if defined(__x86_64__) && !defined(__SANITIZE_THREAD__)
-  // The compiler's fence locks the word that holds the return address, and so delays the return.
-  asm volatile("lock orl $0, -128(%%rsp)" ::: "memory", "cc");
-#else
-  std::atomic_thread_fence(std::memory_order_seq_cst);
-#endif
+inline void fence(Routine routine, shmem_ctx_t ctx) noexcept {
+  farside_order_stores();
+  if (is_all_direct(ctx)) [[likely]] {
+    return;
+  }
+  if (Channel* channel = channel_of(routine, ctx)) channel->fence();
 }
 
 inline void quiet(Routine routine, shmem_ctx_t ctx) noexcept {
-  complete_stores();
+  farside_complete_stores();
+  if (is_all_direct(ctx)) [[likely]] {
+    return;
+  }
   Library& state = library(routine);
   if (ctx != SHMEM_CTX_INVALID) state.context(routine, ctx).flush(routine);
 }
@@ -56,7 +52,7 @@ inline void barrier(Routine routine, Group& members) noexcept {
   library(routine).default_context().flush(routine);
   synchronize(routine, members);
   // For the PEs and threads that were not at the meeting. It costs least once the stores have left.
-  complete_stores();
+  farside_complete_stores();
 }
 
 inline void barrier_all(Routine routine) noexcept { barrier(routine, library(routine).everyone()); }

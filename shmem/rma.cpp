@@ -69,7 +69,7 @@ void get_slowly(void* dest, const void* source, std::size_t bytes, int pe, shmem
   check_overlap(routine, target, dest, source, bytes);
   if (const std::byte* mapped = target.mapped()) {
     copy_bytes(dest, mapped, bytes);
-    return complete_loads();
+    return farside_complete_loads();
   }
   target.context.channel->get(target.pe, dest, target.address, bytes, buffer);
 }
@@ -90,7 +90,7 @@ void get_strided(void* dest, const void* source, const Blocks& blocks, int pe, s
                                        pe, Access::read);
   if (std::byte* mapped = target.mapped()) {
     copy_strided(dest, mapped, in_bytes(blocks));
-    return complete_loads();
+    return farside_complete_loads();
   }
   target.context.channel->get_strided(target.pe, dest, target.address, in_bytes(blocks));
 }
@@ -102,7 +102,7 @@ void put_with_signal(void* dest, const void* source, std::size_t bytes, Signal s
           signal.op);
   }
   const int peer = job_pe(ctx, pe);
-  if (std::byte* mapped = direct_map.find(DirectMap::kCopy, dest, peer, bytes)) {
+  if (std::byte* mapped = direct_map.find(dest, peer, bytes)) {
     copy_bytes(mapped, source, bytes);  // The atomic's release orders the signal after it.
   } else if (bytes > 0) {
     put_slowly(dest, source, bytes, pe, ctx, routine, buffer);

@@ -2,7 +2,6 @@
 // takes the program's arguments in their own order, so that reaching it is one jump.
 #pragma once
 
-#include <atomic>
 #include <cstddef>
 
 #include "shmem/arguments.hpp"
@@ -15,14 +14,11 @@ namespace farside::shmem {
 [[gnu::noinline]] void get_slowly(void* dest, const void* source, std::size_t bytes, int pe,
                                   shmem_ctx_t ctx, Routine routine, Buffer buffer) noexcept;
 
-/// Keeps later accesses after a get's loads. Pairs with the release in the writer's fence.
-inline void complete_loads() noexcept { std::atomic_thread_fence(std::memory_order_acquire); }
-
 /// The data is visible at `pe` after the next quiet.
 template <Buffer When>
 [[gnu::noinline]] void put(void* dest, const void* source, std::size_t bytes, int pe,
                            shmem_ctx_t ctx, Routine routine) noexcept {
-  if (std::byte* mapped = direct_map.find(DirectMap::kCopy, dest, job_pe(ctx, pe), bytes)) {
+  if (std::byte* mapped = direct_map.find(dest, job_pe(ctx, pe), bytes)) {
     return copy_bytes(mapped, source, bytes);
   }
   put_slowly(dest, source, bytes, pe, ctx, routine, When);
@@ -31,9 +27,9 @@ template <Buffer When>
 template <Buffer When>
 [[gnu::noinline]] void get(void* dest, const void* source, std::size_t bytes, int pe,
                            shmem_ctx_t ctx, Routine routine) noexcept {
-  if (const std::byte* mapped = direct_map.find(DirectMap::kCopy, source, job_pe(ctx, pe), bytes)) {
+  if (const std::byte* mapped = direct_map.find(source, job_pe(ctx, pe), bytes)) {
     copy_bytes(dest, mapped, bytes);
-    if constexpr (When == Buffer::on_return) complete_loads();
+    if constexpr (When == Buffer::on_return) farside_complete_loads();
     return;
   }
   get_slowly(dest, source, bytes, pe, ctx, routine, When);
@@ -48,7 +44,7 @@ template <class T>
 template <class T>
 [[gnu::always_inline]] inline void put_value(T* dest, T value, int pe, shmem_ctx_t ctx,
                                              Routine routine) noexcept {
-  if (std::byte* mapped = direct_map.find(DirectMap::kCopy, dest, job_pe(ctx, pe))) [[likely]] {
+  if (std::byte* mapped = direct_map.find(dest, job_pe(ctx, pe))) [[likely]] {
     *reinterpret_cast<volatile T*>(mapped) = value;
     return;
   }
@@ -66,9 +62,9 @@ template <class T>
 template <class T>
 [[gnu::always_inline]] inline T get_value(const T* source, int pe, shmem_ctx_t ctx,
                                           Routine routine) noexcept {
-  if (std::byte* mapped = direct_map.find(DirectMap::kCopy, source, job_pe(ctx, pe))) [[likely]] {
+  if (std::byte* mapped = direct_map.find(source, job_pe(ctx, pe))) [[likely]] {
     const T value = *reinterpret_cast<const volatile T*>(mapped);
-    complete_loads();
+    farside_complete_loads();
     return value;
   }
   return get_value_slowly(source, pe, ctx, routine);

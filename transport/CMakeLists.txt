@@ -12,6 +12,7 @@ farside_layer(transport
   net/progress_thread.cpp
   net/pull.cpp
   net/wire.cpp
+  shm/cross_memory.cpp
   shm/node.cpp
   shm/rendezvous.cpp
   USES memheap)
@@ -25,3 +26,5 @@ farside_component(udapl PACKAGES libdapl-dev
 farside_component(ucx PACKAGES libucx-dev
   HEADERS ucp/api/ucp.h LIBRARIES ucp ucs
   SOURCES ucx/device.cpp ucx/queue.cpp ucx/worker.cpp)
+
+configure_file(direct.h ${FARSIDE_INCLUDE_DIR}/farside_direct.h COPYONLY)

@@ -32,6 +32,7 @@ for compiler in gcc clang; do
     check $compiler $standard shmem.h || fail "$compiler -std=$standard: shmem.h"
     check $compiler $standard mpp/pshmem.h -DFARSIDE_SHORT_NAMES -include mpp/shmem.h \
       -include mpp/shmemx.h || fail "$compiler -std=$standard: the other headers"
+    check $compiler $standard pshmem.h -DFARSIDE_INLINE || fail "$compiler -std=$standard: inline"
   done
   for header in pshmem.h shmemx.h mpp/shmem.h mpp/shmemx.h; do
     check $compiler c89 $header || fail "$compiler: $header does not stand alone"

@@ -46,6 +46,7 @@ foreach(ranks 1 2 3 5)
   farside_mpi_suite(shm ${ranks})
 endforeach()
 farside_mpi_suite(checked 3 --mca check full)
+farside_mpi_suite(two_copies 2 --mca single_copy 0)
 farside_mpi_suite(messages 5 --mca node_collectives 0)
 farside_mpi_suite(many_messages 2 ONLY ManyMessages.*)
 

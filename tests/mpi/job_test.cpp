@@ -72,7 +72,8 @@ TEST(Start, EverySettingCanBeWrittenBeforeItAndThenTakesEffect) {
 using Hybrid = testing::TestWithParam<std::string>;
 INSTANTIATE_TEST_SUITE_P(, Hybrid,
                          testing::Values("symmetric_objects", "shmem_wait_drives_mpi",
-                                         "mpi_wait_drives_shmem", "team_to_comm", "comm_to_team"),
+                                         "mpi_wait_drives_shmem", "team_to_comm", "comm_to_team",
+                                         "long_messages_without_permission"),
                          [](const auto& scenario) { return scenario.param; });
 
 TEST_P(Hybrid, WorksOnSharedMemory) {

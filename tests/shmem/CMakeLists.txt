@@ -6,6 +6,7 @@ add_library(suite_harness OBJECT
   suite.cpp)
 target_link_libraries(suite_harness PUBLIC farside farside_test_support)
 target_compile_options(suite_harness PRIVATE -O0)
+set_source_files_properties(generic_routines.c PROPERTIES COMPILE_DEFINITIONS FARSIDE_INLINE)
 
 add_executable(shmem_suite
   collectives_test.cpp
@@ -35,6 +36,9 @@ target_link_libraries(mistakes PRIVATE farside)
 farside_test(mistakes_test mistakes_test.cpp NEEDS oshrun mistakes farside-unruly)
 target_compile_definitions(mistakes_test PRIVATE
   MISTAKES="$<TARGET_FILE:mistakes>" UNRULY="$<TARGET_FILE:farside-unruly>")
+
+farside_test(inline_test inline_test.cpp NEEDS oshrun farside farside-unruly)
+target_compile_definitions(inline_test PRIVATE UNRULY="$<TARGET_FILE:farside-unruly>")
 
 add_executable(scenarios scenarios.c)
 add_executable(large_scenarios scenarios.c large_globals.c)

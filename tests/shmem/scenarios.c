@@ -1,8 +1,5 @@
 // Whole programs for job_test.cpp to run and watch. The first argument picks one.
 #define _GNU_SOURCE
-#include <errno.h>
-#include <linux/filter.h>
-#include <linux/seccomp.h>
 #include <pthread.h>
 #include <shmem.h>
 #include <stdatomic.h>
@@ -12,10 +9,10 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/prctl.h>
-#include <sys/syscall.h>
 #include <sys/wait.h>
 #include <unistd.h>
+
+#include "../support/container.h"
 
 // Status 1 belongs to the library's own errors.
 enum { kScenarioFailed = 3, kKiB = 1024, kMiB = 1024 * kKiB };
@@ -196,19 +193,6 @@ static int share_address_space(void) {
   free(private_block);
   shmem_finalize();
   return hello();
-}
-
-/// Gives up, for this process, the two calls that containers usually deny.
-static void deny_cross_memory_attach(void) {
-  struct sock_filter rules[] = {
-      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_process_vm_readv, 2, 0),
-      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_process_vm_writev, 1, 0),
-      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
-      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EPERM)};
-  const struct sock_fprog filter = {sizeof rules / sizeof *rules, rules};
-  CHECK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
-  CHECK(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) == 0);
 }
 
 static int in_container(void) {

@@ -48,6 +48,7 @@ FARSIDE_1 {{
 /* For Farside's own libraries and tools. No promise of compatibility covers these. */
 FARSIDE_PRIVATE {{
   global:
+    farside_inline_layout_*;
     farside_private_*;
 {core}{rest}}};
 """

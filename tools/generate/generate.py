@@ -7,6 +7,7 @@ from typing import List, Mapping
 import entries
 import fortran
 import headers
+import inlines
 from table import Family, Table
 
 
@@ -24,7 +25,9 @@ def write_headers(templates: Path, folder: Path, parts: Mapping[str, str]) -> No
             text = text.replace(f"@{name}@", part)
         name = template.name.removesuffix(".in")
         write(folder / name, text)
-        write(folder / "mpp" / name, f'#include "../{name}"\n' if name.endswith(".h") else text)
+        if "shmem" in name:
+            forwarding = f'#include "../{name}"\n'
+            write(folder / "mpp" / name, forwarding if name.endswith(".h") else text)
 
 
 def write_sources(families: List[Family], folder: Path) -> None:
@@ -51,6 +54,7 @@ def main() -> None:
         "VERSION": options.version,
         "PROTOTYPES": headers.prototypes(c_api),
         "TWINS": headers.prototypes(c_api, prefix="p"),
+        "INLINES": inlines.definitions(c_api),
         "OVERLOADS": headers.overloads(c_api),
         "GENERICS": headers.generics(c_api),
         "FORTRAN_CONSTANTS": fortran.constants((templates / "shmem.h.in").read_text()),

@@ -8,6 +8,10 @@ namespace farside {
 
 constinit DirectMap direct_map;
 
+// A program gets a pointer, since the linker would move an object that it names into the program.
+extern "C" FARSIDE_PRIVATE constinit const farside_direct_map* const farside_inline_layout_1 =
+    direct_map.layout();
+
 namespace shm {
 namespace {
 
@@ -27,15 +31,14 @@ Node::Node(int own_pe, int job_size, const std::vector<Neighbour>& neighbours, c
     : own_pe_(own_pe),
       pool_(pool),
       receiver_(receiver),
-      peers_(static_cast<std::size_t>(job_size)) {
+      windows_(DirectMap::kWindows * static_cast<std::size_t>(job_size)) {
   const Span variables = pool.globals().variables();
   direct_map.set_windows(pool.heap(), variables);
   for (const Neighbour& neighbour : neighbours) {
     const int pe = neighbour.card.pe;
     pes_.push_back(pe);
-    DirectMap::Peer& windows = peers_.at(static_cast<std::size_t>(pe));
-    std::byte*& heap = windows[direct_map.window_of(Segment::heap)];
-    std::byte*& globals = windows[direct_map.window_of(Segment::globals)];
+    void*& heap = windows_.at(direct_map.index_of(pe, Segment::heap));
+    void*& globals = windows_.at(direct_map.index_of(pe, Segment::globals));
     if (pe == own_pe) {
       heap = pool.heap().base;
       globals = variables.base;
@@ -46,7 +49,7 @@ Node::Node(int own_pe, int job_size, const std::vector<Neighbour>& neighbours, c
     }
   }
   inbox_ = &inbox_of(own_pe);
-  direct_map.set_peers(peers_.data());
+  direct_map.set_mapped(windows_.data());
 }
 
 Node::~Node() { direct_map.close(); }

@@ -22,13 +22,14 @@ class Node final : public Transport {
 
   /// In order, this PE included.
   const std::vector<int>& pes() const { return pes_; }
-  bool contains(int pe) const { return peer(pe)[0] != nullptr; }
+  bool contains(int pe) const {
+    return windows_[DirectMap::kWindows * static_cast<std::size_t>(pe)] != nullptr;
+  }
 
   /// `pe` is on this node.
   std::byte* mapped(int pe, SymmetricAddress address) const {
     if (address.segment == Segment::constants) return pool_.local(address);
-    std::byte* window = peer(pe)[direct_map.window_of(address.segment)];
-    return window + address.offset -
+    return window(pe, address.segment) + address.offset -
            (address.segment == Segment::control ? control_area::kBytes : 0);
   }
 
@@ -42,7 +43,9 @@ class Node final : public Transport {
   bool progress() override { return inbox_->has_message() && drain(); }
 
  private:
-  const DirectMap::Peer& peer(int pe) const { return peers_[static_cast<std::size_t>(pe)]; }
+  std::byte* window(int pe, Segment segment) const {
+    return static_cast<std::byte*>(windows_[direct_map.index_of(pe, segment)]);
+  }
   Inbox& inbox_of(int pe) const;
   bool drain();
 
@@ -50,7 +53,7 @@ class Node final : public Transport {
   const Mpool& pool_;
   Receiver& receiver_;
   std::vector<int> pes_;
-  std::vector<DirectMap::Peer> peers_;  ///< For every PE of the job.
+  std::vector<void*> windows_;  ///< For every PE of the job.
   std::deque<Mapping> pools_;
   std::deque<Mapping> globals_;
   Inbox* inbox_;

@@ -4,6 +4,7 @@
 #include <shmemx.h>
 #include <string.h>
 
+#include "../../support/container.h"
 #include "check.h"
 
 enum { LONGS = 1 << 15 };
@@ -182,21 +183,35 @@ static void settings_before_start(void) {
 
 static void send_before_start(void) { MPI_Send(&me, 1, MPI_INT, 0, 0, MPI_COMM_WORLD); }
 
+/// Rank 1 may neither read nor write another's private memory, as in most containers.
+static void long_messages_without_permission(void) {
+  static const int counts[] = {LONGS / 8, LONGS + 3};
+  long* sent = malloc(2 * (LONGS + 3) * sizeof *sent);
+  long* got = sent + LONGS + 3;
+  if (me == 1) deny_cross_memory_attach();
+  for (int round = 0; round < 2; round++) {
+    const int count = counts[round];
+    for (int i = 0; i < count; i++) sent[i] = me + round + i;
+    MPI_Sendrecv(sent, count, MPI_LONG, next, 0, got, count, MPI_LONG, previous, 0, MPI_COMM_WORLD,
+                 MPI_STATUS_IGNORE);
+    for (int i = 0; i < count; i++) CHECK(got[i] == previous + round + i);
+    MPI_Allreduce(sent, got, count, MPI_LONG, MPI_MAX, MPI_COMM_WORLD);
+    for (int i = 0; i < count; i++) CHECK(got[i] == pes - 1 + round + i);
+  }
+  free(sent);
+}
+
 int main(int argc, char** argv) {
 #define NAMED(function) #function, function
   static const struct {
     const char* name;
     void (*run)(void);
     int in_running_job;
-  } scenarios[] = {{NAMED(symmetric_objects), 1},
-                   {NAMED(shmem_wait_drives_mpi), 1},
-                   {NAMED(mpi_wait_drives_shmem), 1},
-                   {NAMED(team_to_comm), 1},
-                   {NAMED(comm_to_team), 1},
-                   {NAMED(send_to_a_missing_rank), 1},
-                   {NAMED(receive_a_negative_count), 1},
-                   {NAMED(abort_with_7), 1},
-                   {NAMED(settings_before_start), 0},
+  } scenarios[] = {{NAMED(symmetric_objects), 1},      {NAMED(shmem_wait_drives_mpi), 1},
+                   {NAMED(mpi_wait_drives_shmem), 1},  {NAMED(team_to_comm), 1},
+                   {NAMED(comm_to_team), 1},           {NAMED(long_messages_without_permission), 1},
+                   {NAMED(send_to_a_missing_rank), 1}, {NAMED(receive_a_negative_count), 1},
+                   {NAMED(abort_with_7), 1},           {NAMED(settings_before_start), 0},
                    {NAMED(send_before_start), 0}};
   size_t chosen = 0;
   CHECK(argc == 2);
