@@ -1,213 +1,154 @@
 #!/usr/bin/env python3
-"""Runs oshbench or mpibench with several installs, and prints Markdown tables that compare them.
+"""Runs oshbench with Farside and with its peers, and compares them in Markdown, CSV and plots.
 
-A machine's speed drifts, so the installs take turns in short rounds, and each ratio is the median
-of the ratios within a round. With no --install, it compares build/ with Debian's packages.
+A machine's speed drifts, so the contenders take turns in short rounds, and each ratio is the median
+of the ratios within a round: Farside's time / the other's. OpenSHMEM on one node also sets
+Farside's inline build against bare loads and stores. The targets are for Debian's peers on 2 PEs.
 """
 
 import argparse
 import os
 import shlex
-import statistics
-import subprocess
 import sys
 import tempfile
-import time
-from dataclasses import dataclass, field
+from importlib.util import find_spec
 from pathlib import Path
 
-BENCH = Path(__file__).resolve().parent
-BUILD_BIN = BENCH.parent / "build" / "bin"
-CROWD_PES = 8
-TIME_LIMIT_SECONDS = 120
+from comparison import tables
+from comparison.contenders import BENCH, Bare, Contender, without_size
+from comparison.contests import (BARE_TARGETS, CROWDED_BARRIER, LAUNCH, MPI, ON_NODE, ON_TCP,
+                                 TARGET_PES)
+from comparison.ratios import Match
 
-OPEN_MPI_OPTIONS = ("--allow-run-as-root --oversubscribe "
-                    "--mca oob_tcp_if_include lo --mca btl_tcp_if_include lo")
-# Open MPI 4.1.4's OpenSHMEM crashes at exit with its memory patcher.
-OPEN_MPI_OSHRUN = f"/usr/bin/oshrun {OPEN_MPI_OPTIONS} --mca memory ^patcher"
-UCX_ON_TCP = "-x UCX_TLS=tcp,self -x UCX_NET_DEVICES=lo"
-OURS = shlex.quote(str(BUILD_BIN))
-
-
-@dataclass(frozen=True)
-class Contest:
-    benchmark: str
-    installs: list[tuple[str, str, str]]  # The default name, wrapper and launcher of each.
-    rounds: int = 7
-    with_crowd_and_launch: bool = False
-
-
-ON_NODE = Contest("oshbench", [
-    ("Farside", f"{OURS}/oshcc", f"{OURS}/oshrun"),
-    ("Open MPI", "/usr/bin/oshcc", OPEN_MPI_OSHRUN)], with_crowd_and_launch=True)
-ON_TCP = Contest("oshbench", [
-    ("Farside", f"{OURS}/oshcc", f"{OURS}/oshrun --transport ucx {UCX_ON_TCP}"),
-    ("Open MPI", "/usr/bin/oshcc",
-     f"{OPEN_MPI_OSHRUN} {UCX_ON_TCP} --mca pml ob1 --mca btl tcp,self")], rounds=5)
-MPI = Contest("mpibench", [
-    ("Farside", f"{OURS}/mpicc", f"{OURS}/mpiexec"),
-    ("Open MPI", "/usr/bin/mpicc.openmpi", f"/usr/bin/mpiexec.openmpi {OPEN_MPI_OPTIONS}"),
-    ("MPICH", "/usr/bin/mpicc.mpich", "/usr/bin/mpiexec.hydra -bind-to core -iface lo")])
-
-
-@dataclass
-class Install:
-    name: str
-    wrapper: list[str]
-    launcher: list[str]
-    times: dict[str, list[float]] = field(default_factory=dict)  # By row: nanoseconds, by round.
-
-
-def run(command: list[str]) -> str:
-    """Returns the command's output, or ends the comparison with the reason that it failed."""
-    try:
-        process = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE,
-                                   text=True, env={"UCX_NET_DEVICES": "lo", **os.environ})
-    except OSError as error:
-        sys.exit(f"compare.py: cannot run {command[0]}: {error.strerror}.\n"
-                 "  tools/test builds Farside. Debian's peers are in openmpi-bin, libopenmpi-dev, "
-                 "mpich and libmpich-dev. Name other installs with --install.")
-    with process:
-        try:
-            output, _ = process.communicate(timeout=TIME_LIMIT_SECONDS)
-        except subprocess.TimeoutExpired:
-            process.terminate()  # A launcher that is killed outright cannot end its PEs.
-            sys.exit(f"compare.py: no end after {TIME_LIMIT_SECONDS} s: {shlex.join(command)}")
-    if process.returncode != 0:
-        sys.exit(f"{output}compare.py: status {process.returncode} from: {shlex.join(command)}")
-    return output
-
-
-def build(contest: Contest, install: Install, folder: Path) -> None:
-    folder.mkdir()
-    programs = {contest.benchmark: sorted([*BENCH.glob("common/*.c"),
-                                           *BENCH.glob(f"{contest.benchmark}/*.c")])}
-    if contest.with_crowd_and_launch:
-        programs["launch"] = [BENCH / "launch.c"]
-    for program, sources in programs.items():
-        run([*install.wrapper, "-O2", *map(str, sources), "-o", str(folder / program)])
-
-
-def run_round(contest: Contest, install: Install, folder: Path, pes: int,
-              options: list[str]) -> None:
-    def job(size: int, program: str, *arguments: str) -> str:
-        return run([*install.launcher, "-n", str(size), str(folder / program), *arguments])
-
-    times = parse_medians(job(pes, contest.benchmark, *options))
-    if contest.with_crowd_and_launch:
-        crowded = parse_medians(job(CROWD_PES, contest.benchmark, *options, "barrier_all"))
-        times[f"barrier_all, {CROWD_PES} PEs"] = crowded["barrier_all"]
-        start = time.perf_counter_ns()
-        job(pes, "launch")
-        times["launch to exit"] = time.perf_counter_ns() - start
-
-    for row, nanoseconds in times.items():
-        install.times.setdefault(row, []).append(nanoseconds)
-
-
-def parse_medians(output: str) -> dict[str, float]:
-    """Picks the rows out from among its comments and a library's own messages."""
-    lines = (line.split() for line in output.splitlines())
-    return {words[0]: float(words[1]) for words in lines
-            if len(words) == 4 and all(word.replace(".", "", 1).isdigit() for word in words[1:])}
-
-
-def median_time(times: list[float]) -> str:
-    median = statistics.median(times)
-    return f"{median:,.1f}" if median < 100 else f"{median:,.0f}"
-
-
-def paired_ratio(times: list[float], others: list[float]) -> str:
-    return f"{statistics.median(a / b for a, b in zip(times, others, strict=True)):.3f}"
-
-
-def print_table(header: list[str], rows: list[list[str]]) -> None:
-    print()
-    for cells in [header, ["---"] + ["--:"] * (len(header) - 1), *rows]:
-        print(f"| {' | '.join(cells)} |")
-
-
-def print_between_installs(installs: list[Install]) -> None:
-    first, *others = installs
-    print_table(
-        ["Row", *(each.name for each in installs),
-         *(f"{first.name} / {other.name}" for other in others)],
-        [[row, *(median_time(each.times[row]) for each in installs),
-          *(paired_ratio(times, other.times[row]) for other in others)]
-         for row, times in first.times.items()])
-
-
-def print_against_best_peer(installs: list[Install]) -> None:
-    """The last column is the first install's speed, as a share of the row's fastest peer's."""
-    first, *peers = installs
-    print_table(
-        ["Row", *(each.name for each in installs), f"best peer / {first.name}"],
-        [[row, *(median_time(each.times[row]) for each in installs),
-          paired_ratio(min((peer.times[row] for peer in peers), key=statistics.median), times)]
-         for row, times in first.times.items()])
-
-
-def print_within_installs(installs: list[Install]) -> None:
-    on_both = [row.removesuffix(".global") for row in installs[0].times if row.endswith(".global")]
-    pairs = [(f"globals / heap, {row}", f"{row}.global", f"{row}.heap") for row in on_both]
-    pairs += [(f"put / memcpy, {memory}", f"put_1m.{memory}", f"memcpy_1m.{memory}")
-              for memory in ("heap", "global")]
-    print_table(
-        ["Ratio", *(each.name for each in installs)],
-        [[title, *(paired_ratio(each.times[row], each.times[yardstick]) for each in installs)]
-         for title, row, yardstick in pairs])
+SWEEP_SIZES = "8:4m"
 
 
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--install", nargs=3, action="append",
-                        metavar=("NAME", "WRAPPER", "LAUNCHER"),
-                        help="the C compiler and the launcher, each a command as a shell would "
-                        "split it; the first install is compared with each of the others")
+    parser.add_argument("rows", nargs="*", metavar="ROW",
+                        help=f"as oshbench names them, or {CROWDED_BARRIER} or {LAUNCH}; "
+                        "default: the headline rows")
+    parser.add_argument("--sizes", help="as in 8,4k,1m or 8:256m, for rows named without a size; "
+                        "a peer may need a larger SHMEM_SYMMETRIC_SIZE")
+    parser.add_argument("--sweep", action="store_true",
+                        help=f"default to the main rows that have sizes, at {SWEEP_SIZES}")
+    parser.add_argument("--farside", type=Path, default=BENCH.parent / "build" / "bin",
+                        metavar="BIN", help="the folder of its programs; default: build/bin")
+    parser.add_argument("--peer", nargs=3, action="append", metavar=("NAME", "WRAPPER", "LAUNCHER"),
+                        help="its C compiler and its launcher, each a command as a shell would "
+                        "split it; may be repeated; default: Debian's packages")
     contests = parser.add_mutually_exclusive_group()
     contests.add_argument("--mpi", dest="contest", action="store_const", const=MPI,
-                          help="run mpibench, by default against Open MPI and MPICH")
+                          help="run oshbench-mpi, against the better peer in each row")
     contests.add_argument("--tcp", dest="contest", action="store_const", const=ON_TCP,
-                          help="run oshbench over UCX's TCP on loopback; a launcher that --install "
-                          "names must bring its own options for that")
+                          help="run over UCX's TCP on loopback; a launcher that --peer names must "
+                          "bring its own options for that")
     parser.set_defaults(contest=ON_NODE)
     parser.add_argument("--rounds", type=int,
                         help=f"default: {ON_NODE.rounds}, or {ON_TCP.rounds} with --tcp")
-    parser.add_argument("--pes", type=int, default=2, help="default: %(default)s")
+    parser.add_argument("--pes", type=int, default=TARGET_PES, help="default: %(default)s")
     parser.add_argument("--quick", action="store_true", help="take samples too short to trust")
-    arguments = parser.parse_args()
+    parser.add_argument("--output", type=Path, metavar="DIR", help="write CSV and plots there")
+    parser.add_argument("--plot-format", choices=["svg", "png"], default="svg")
+    arguments = parser.parse_intermixed_args()
+
+    contest = arguments.contest
     if arguments.rounds is None:
-        arguments.rounds = arguments.contest.rounds
+        arguments.rounds = contest.rounds
     if arguments.rounds < 1 or arguments.pes < 1:
         parser.error("--rounds and --pes must be at least 1")
+    if contest is MPI and {CROWDED_BARRIER, LAUNCH} & {*arguments.rows}:
+        parser.error(f"{CROWDED_BARRIER} and {LAUNCH} are not rows of --mpi")
+    if arguments.sweep:
+        arguments.sizes = arguments.sizes or SWEEP_SIZES
+        arguments.rows = arguments.rows or contest.sweep_rows
+    elif not arguments.rows:
+        arguments.rows = [without_size(row) if arguments.sizes else row
+                          for row in contest.headline_rows]
     return arguments
+
+
+def arrange_matches(arguments: argparse.Namespace, scratch: Path) -> list[Match]:
+    contest = arguments.contest
+    wrapper = str(arguments.farside.absolute() / contest.wrapper)
+    program, *options = shlex.split(contest.launcher)
+    launcher = [str(arguments.farside.absolute() / program), *options]
+    has_targets = arguments.pes == TARGET_PES
+
+    peers = [Contender(name, shlex.split(its_wrapper), shlex.split(its_launcher),
+                       scratch / f"peer{number}")
+             for number, (name, its_wrapper, its_launcher)
+             in enumerate(arguments.peer or contest.peers)]
+    matches = [Match(Contender("Farside", [wrapper], launcher, scratch / "plain"), peers,
+                     contest.targets if has_targets else {})]
+    if contest is ON_NODE:
+        inline = Contender("Farside inline", [wrapper, "-DFARSIDE_INLINE"], launcher,
+                           scratch / "inline")
+        bare = Bare("bare", shlex.split(os.environ.get("CC", "cc")), [], scratch / "bare")
+        matches.append(Match(inline, [bare], BARE_TARGETS if has_targets else {}))
+    return matches
+
+
+def contenders_in(matches: list[Match]) -> list[Contender]:
+    return [each for match in matches for each in (match.ours, *match.rivals)]
+
+
+def run_rounds(arguments: argparse.Namespace, contenders: list[Contender]) -> None:
+    options = ["--quick"] if arguments.quick else []
+    if arguments.sizes:
+        options += ["--sizes", arguments.sizes]
+    for contender in contenders:
+        contender.build(arguments.contest.sources, arguments.rows)
+    for number in range(1, arguments.rounds + 1):
+        print(f"round {number} of {arguments.rounds}", file=sys.stderr)
+        # The order alternates, so that going first favours nobody.
+        for contender in contenders if number % 2 else reversed(contenders):
+            contender.run_round(arguments.pes, options, arguments.rows)
+
+
+def print_tables(arguments: argparse.Namespace, matches: list[Match]) -> None:
+    print(f"Nanoseconds for one operation; {arguments.pes} PEs on "
+          f"{len(os.sched_getaffinity(0))} cores; medians of {arguments.rounds} rounds.")
+    for match in matches:
+        tables.print_match(match, list(match.ours.times))
+    if arguments.contest is ON_NODE:
+        tables.print_yardsticks(contenders_in(matches[:1]))
+    tables.print_skipped(contenders_in(matches))
+
+
+def prepare_output(folder: Path) -> None:
+    """Fails now, and not after all the rounds."""
+    if not find_spec("matplotlib"):
+        sys.exit(f"compare.py: --output needs matplotlib, which {sys.executable} lacks.\n"
+                 "  Debian's python3-matplotlib serves /usr/bin/python3.")
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+    except OSError as error:
+        sys.exit(f"compare.py: cannot make the folder {folder}: {error.strerror}.")
+
+
+def write_files(arguments: argparse.Namespace, matches: list[Match]) -> None:
+    from comparison import plots  # Only here, so that the tables need no matplotlib.
+
+    stem = arguments.output / f"{arguments.contest.name}-{'sweep' if arguments.sweep else 'ratios'}"
+    tables.write_csv(matches, stem.with_suffix(".csv"))
+    picture = stem.with_suffix(f".{arguments.plot_format}")
+    if arguments.sweep:
+        plots.plot_sweeps(contenders_in(matches), picture)
+    elif with_ratios := [match for match in matches if match.ratios()]:
+        plots.plot_ratios(with_ratios, picture)
 
 
 def main() -> None:
     arguments = parse_arguments()
-    contest = arguments.contest
-    options = ["--quick"] if arguments.quick else []
-    installs = [Install(name, shlex.split(wrapper), shlex.split(launcher))
-                for name, wrapper, launcher in arguments.install or contest.installs]
-
+    if arguments.output:
+        prepare_output(arguments.output)
     with tempfile.TemporaryDirectory() as scratch:
-        turns = [(install, Path(scratch, str(index))) for index, install in enumerate(installs)]
-        for install, folder in turns:
-            build(contest, install, folder)
-        for number in range(1, arguments.rounds + 1):
-            print(f"round {number} of {arguments.rounds}", file=sys.stderr)
-            for install, folder in turns:
-                run_round(contest, install, folder, arguments.pes, options)
-            turns.reverse()  # So that going first favours nobody.
-
-    print(f"Nanoseconds for one operation; {arguments.pes} PEs on "
-          f"{len(os.sched_getaffinity(0))} cores; medians of {arguments.rounds} rounds.")
-    if contest is MPI and len(installs) > 1:
-        print_against_best_peer(installs)
-    else:
-        print_between_installs(installs)
-    if contest is ON_NODE:
-        print_within_installs(installs)
+        matches = arrange_matches(arguments, Path(scratch))
+        run_rounds(arguments, contenders_in(matches))
+    print_tables(arguments, matches)
+    if arguments.output:
+        write_files(arguments, matches)
 
 
 if __name__ == "__main__":

@@ -1,119 +1,116 @@
-// The command line and the output, which all the benchmarks share.
+// A run from start to end, which all the benchmarks share.
 
-#include <getopt.h>
-#include <stdio.h>
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "library.h"
 #include "measure.h"
-#include "row.h"
+#include "options.h"
+#include "report.h"
 
-enum { SAMPLE_NS = 4000000, QUICK_SAMPLE_NS = 200000, MAX_CASES = 64, USAGE_ERROR = 2 };
+enum { SAMPLE_NS = 4000000, QUICK_SAMPLE_NS = 50000, USAGE_ERROR = 2 };
 
-/// A row on one kind of memory: one line of the output.
-typedef struct {
-  const Row* row;
-  bool on_globals;
-  bool chosen;
-  char name[32];
-} Case;
+static _Alignas(PAGE_BYTES) long globals[ARENA_BYTES(BLOCK_WORDS) / sizeof(long)];
 
-static Case cases[MAX_CASES];
-static int case_count;
-static Arena global_arena;
-
-static void add_case(const Row* row, bool on_globals, const char* suffix) {
-  if (case_count == MAX_CASES) abort();
-  Case* added = &cases[case_count++];
-  *added = (Case){.row = row, .on_globals = on_globals};
-  snprintf(added->name, sizeof added->name, "%s%s", row->name, suffix);
+static const char* reason_to_skip(const Case* c, const Options* options,
+                                  const Conditions* conditions) {
+  if (c->row->unavailable) return c->row->unavailable;
+  if (c->row->needs_two_pes && library_pes() < 2) return "it needs two PEs";
+  if (c->on_globals && span_of(c) > BLOCK_WORDS) return "globals hold only 1 MiB";
+  if (!c->row->needs_threads || conditions->threads) return NULL;
+  return options->threads ? "the library does not allow threads"
+                          : "it needs --threads, which may slow the other rows";
 }
 
-static void add_cases(const Row* rows) {
-  for (const Row* row = rows; row->name; row++) {
-    add_case(row, false, row->also_on_globals ? ".heap" : "");
-    if (row->also_on_globals) add_case(row, true, ".global");
+/// Enough for every case, in whole blocks.
+static long arena_words(const Options* options) {
+  long words = BLOCK_WORDS;
+  for (const Case* c = options->cases; c < options->cases + options->case_count; c++) {
+    if (!c->on_globals && span_of(c) > words) words = span_of(c);
   }
+  return (words + BLOCK_WORDS - 1) / BLOCK_WORDS * BLOCK_WORDS;
 }
 
-/// "g" chooses both "g.heap" and "g.global". Returns whether the name chose anything.
-static bool choose(const char* name) {
-  bool found = false;
-  for (Case* c = cases; c < cases + case_count; c++) {
-    if (strcmp(name, c->name) == 0 || strcmp(name, c->row->name) == 0) found = c->chosen = true;
-  }
-  return found;
-}
-
-static void print_usage(FILE* stream) {
-  fprintf(stream,
-          "usage: oshrun -n 2 %s [--quick] [ROW...]\n\n"
-          "  --quick   take samples too short to trust, just to check the results\n\n"
-          "Rows (all by default; a name without its suffix means each row of that name):\n",
-          program_name);
-  for (const Case* c = cases; c < cases + case_count; c++) {
-    fprintf(stream, "  %-18s %s\n", c->name, c->row->summary);
-  }
-}
-
-static int run_cases(bool all, long sample_ns) {
-  const bool prints = library_my_pe() == 0;
-  Arena* heap_arena = open_arena();
-  if (!heap_arena) return EXIT_FAILURE;
-
-  if (prints) {
-    printf("# %s, %d PEs, nanoseconds for one operation\n", library_name(), library_pes());
-    printf("%-18s %12s %12s %12s\n", "# row", "median", "least", "most");
-  }
-  int status = EXIT_SUCCESS;
-  for (const Case* c = cases; c < cases + case_count; c++) {
-    if (!all && !c->chosen) continue;
-    const Result result = measure(c->row, c->on_globals ? &global_arena : heap_arena, sample_ns);
-    if (!result.correct) status = EXIT_FAILURE;
-    if (!prints) continue;
-    if (result.correct) {
-      printf("%-18s %12.2f %12.2f %12.2f\n", c->name, result.median, result.least, result.most);
-      fflush(stdout);
-    } else {
+/// Only PE 0 has a stream. Returns whether all the data was right.
+static bool run_cases(const Options* options, const Conditions* conditions, const Arena* arena,
+                      FILE* stream) {
+  const Arena global_arena = arena_in(globals, BLOCK_WORDS);
+  Report report = {stream, options->format, conditions->threads, .lines = 0};
+  bool right = true;
+  if (stream) begin_report(&report);
+  for (int i = 0; i < options->case_count; i++) {
+    const Case* c = &options->cases[i];
+    if (stream) show_progress(c, i + 1, options->case_count);
+    Result result = {.skipped = reason_to_skip(c, options, conditions)};
+    if (!result.skipped) result = measure(c, c->on_globals ? &global_arena : arena, conditions);
+    if (result.wrong) right = false;
+    if (!stream) continue;
+    clear_progress();
+    report_result(&report, c, &result);
+    if (result.wrong) {
       fprintf(stderr, "%s: %s: the data is wrong, so its time means nothing.\n", program_name,
               c->name);
     }
   }
-  close_arena(heap_arena);
-  return status;
+  if (stream) end_report(&report);
+  return right;
 }
 
-static int run_command_line(int argc, char** argv) {
-  static const struct option options[] = {
-      {"quick", no_argument, NULL, 'q'}, {"help", no_argument, NULL, 'h'}, {0}};
-  const bool prints = library_my_pe() == 0;
-  opterr = prints;
+static void complain_of_output(const char* path) {
+  fprintf(stderr, "%s: cannot write %s: %s.\n", program_name, path ? path : "the results",
+          strerror(errno));
+}
 
-  long sample_ns = SAMPLE_NS;
-  for (int option; (option = getopt_long(argc, argv, "h", options, NULL)) != -1;) {
-    if (option != 'q') {
-      if (prints) print_usage(option == 'h' ? stdout : stderr);
-      return option == 'h' ? EXIT_SUCCESS : USAGE_ERROR;
-    }
-    sample_ns = QUICK_SAMPLE_NS;
+static FILE* open_output(const char* path) {
+  FILE* stream = path ? fopen(path, "w") : stdout;
+  if (!stream) complain_of_output(path);
+  return stream;
+}
+
+static bool close_output(FILE* stream, const char* path) {
+  const bool written = fflush(stream) == 0 && !ferror(stream);
+  if (!written) complain_of_output(path);
+  if (path) fclose(stream);
+  return written;
+}
+
+static int run(const Options* options, const Conditions* conditions) {
+  const bool prints = library_my_pe() == 0;
+  if (options->help) {
+    if (prints) print_usage(stdout);
+    return EXIT_SUCCESS;
   }
-  for (int i = optind; i < argc; i++) {
-    if (choose(argv[i])) continue;
-    if (prints) {
-      fprintf(stderr, "%s: there is no row '%s'. --help lists them.\n", program_name, argv[i]);
-    }
+  if (*options->error) {
+    if (prints) fprintf(stderr, "%s: %s. See --help.\n", program_name, options->error);
     return USAGE_ERROR;
   }
-  return run_cases(optind == argc, sample_ns);
+
+  const long words = arena_words(options);
+  long* memory = open_memory(words);
+  if (!memory) return EXIT_FAILURE;
+  const Arena arena = arena_in(memory, words);
+  *arena.lock = 0;
+
+  FILE* stream = prints ? open_output(options->output) : NULL;
+  bool good = !max_over_pes(prints && !stream) && run_cases(options, conditions, &arena, stream);
+  if (stream && !close_output(stream, options->output)) good = false;
+  close_memory(memory);
+  return good ? EXIT_SUCCESS : EXIT_FAILURE;
 }
 
 int main(int argc, char** argv) {
-  add_cases(point_to_point_rows);
-  add_cases(collective_rows);
+  const Options options = parse_options(argc, argv);
 
-  library_start();
-  const int status = run_command_line(argc, argv);
+  const long before_start = now_ns();
+  const bool has_threads = library_start(options.threads > 0);
+  const Conditions conditions = {.start_ns = now_ns() - before_start,
+                                 .sample_ns = options.quick ? QUICK_SAMPLE_NS : SAMPLE_NS,
+                                 .threads = has_threads ? options.threads : 0};
+
+  const int status = run(&options, &conditions);
+  library_barrier();  // A launcher may end PE 0 before it has spoken, if another PE fails first.
   library_end();
+  free(options.cases);
   return status;
 }

@@ -8,20 +8,35 @@
 
 enum { SAMPLES = 11, MAX_GROWTH = 8 };
 
-static long now_ns(void) {
+long now_ns(void) {
   struct timespec time;
   clock_gettime(CLOCK_MONOTONIC, &time);
   return time.tv_sec * 1000000000L + time.tv_nsec;
 }
 
-static Trial start_trial(Arena* arena) {
-  const int me = library_my_pe(), pes = library_pes();
-  memset(arena->dest, 0, sizeof arena->dest);
-  arena->word = 0;
-  for (long i = 0; i < BLOCK_WORDS; i++) arena->source[i] = pattern(me, i);
+static long words_of(const Case* c) { return c->bytes / (long)sizeof(long); }
 
-  const Trial trial = {arena, me, pes, .next = (me + 1) % pes, .previous = (me + pes - 1) % pes};
+long span_of(const Case* c) {
+  if (!c->bytes) return BLOCK_WORDS;
+  return c->row->span ? c->row->span(words_of(c), library_pes()) : words_of(c);
+}
+
+static Trial start_trial(const Case* c, const Arena* arena, int threads) {
+  const int me = library_my_pe(), pes = library_pes();
+  Trial trial = {arena,
+                 words_of(c),
+                 span_of(c),
+                 threads,
+                 me,
+                 pes,
+                 .next = (me + 1) % pes,
+                 .previous = (me + pes - 1) % pes};
+  memset(arena->dest, 0, trial.span * sizeof(long));
+  *arena->word = *arena->other_word = 0;
+  for (long i = 0; i < trial.span; i++) arena->source[i] = pattern(me, i);
+
   touch_next_pe(&trial);  // A page fault would mislead the warm-up.
+  if (c->row->prepare) c->row->prepare(&trial);
   return trial;
 }
 
@@ -52,15 +67,27 @@ static int compare(const void* left, const void* right) {
   return (a > b) - (a < b);
 }
 
-Result measure(const Row* row, Arena* arena, long sample_ns) {
-  Trial trial = start_trial(arena);
-  const long count = warm_up(row, &trial, sample_ns);
+static Result take_samples(const Row* row, Trial* trial, long sample_ns) {
+  const long count = warm_up(row, trial, sample_ns);
   const double operations = (double)count * (row->round_trip ? 2 : 1);
 
   double times[SAMPLES];
-  for (int i = 0; i < SAMPLES; i++) times[i] = (double)sample(row, &trial, count) / operations;
+  for (int i = 0; i < SAMPLES; i++) times[i] = (double)sample(row, trial, count) / operations;
   qsort(times, SAMPLES, sizeof times[0], compare);
+  return (Result){.median = times[SAMPLES / 2], .least = times[0], .most = times[SAMPLES - 1]};
+}
 
+static Result single_sample(long ns) {
+  const double slowest = (double)max_over_pes(ns);
+  return (Result){.median = slowest, .least = slowest, .most = slowest};
+}
+
+Result measure(const Case* c, const Arena* arena, const Conditions* conditions) {
+  const Row* row = c->row;
+  Trial trial = start_trial(c, arena, conditions->threads);
+  Result result = row->times_start ? single_sample(conditions->start_ns)
+                                   : take_samples(row, &trial, conditions->sample_ns);
   if (row->check) row->check(&trial);
-  return (Result){times[SAMPLES / 2], times[0], times[SAMPLES - 1], max_over_pes(trial.wrong) == 0};
+  result.wrong = max_over_pes(trial.wrong) != 0;
+  return result;
 }

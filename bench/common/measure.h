@@ -1,12 +1,18 @@
-// Times one row: a warm-up that finds the iteration count, the samples, and the check.
+// Times one case: a warm-up that finds the iteration count, the samples, and the check.
 #pragma once
 
-#include "row.h"
+#include "case.h"
 
 typedef struct {
-  double median, least, most;  ///< Nanoseconds for one operation, on the slowest PE.
-  bool correct;
-} Result;
+  long sample_ns;  ///< About how long a sample lasts.
+  long start_ns;   ///< How long this PE's library took to start.
+  int threads;     ///< How many may call the library at once, or zero.
+} Conditions;
 
-/// Collective, and every PE gets the same result. A sample lasts about `sample_ns`.
-Result measure(const Row* row, Arena* arena, long sample_ns);
+long now_ns(void);
+
+/// How many words the case needs in each of `source` and `dest`.
+long span_of(const Case* c);
+
+/// Collective, and every PE gets the same result.
+Result measure(const Case* c, const Arena* arena, const Conditions* conditions);

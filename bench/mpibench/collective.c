@@ -1,12 +1,30 @@
-// The rows in which every rank takes part.
+// The rows in which every rank takes part. A size is what one rank gives to one other.
 
-#include <mpi.h>
-
-#include "../common/row.h"
+#include "rows.h"
 
 static void run_barrier(Trial* trial, long begin, long end) {
   (void)trial;
   for (long i = begin; i < end; i++) MPI_Barrier(MPI_COMM_WORLD);
+}
+
+// A barrier that let a rank through early would show it a word that is not yet written.
+static void check_barrier(Trial* trial) {
+  for (long i = 0; i < 100; i++) {
+    MPI_Put(&trial->arena->source[i], 1, MPI_LONG, trial->next, i, 1, MPI_LONG, window);
+    MPI_Win_flush(trial->next, window);
+    MPI_Barrier(MPI_COMM_WORLD);
+    MPI_Win_sync(window);
+    trial->wrong += window_memory[i] != pattern(trial->previous, i);
+  }
+}
+
+// Without the barrier, the root would run ahead, and this would time a stream.
+static void run_bcast(Trial* trial, long begin, long end) {
+  long* buffer = trial->me == 0 ? trial->arena->source : trial->arena->dest;
+  for (long i = begin; i < end; i++) {
+    MPI_Bcast(buffer, (int)trial->words, MPI_LONG, 0, MPI_COMM_WORLD);
+    MPI_Barrier(MPI_COMM_WORLD);
+  }
 }
 
 static void run_small_sum(Trial* trial, long begin, long end) {
@@ -18,16 +36,50 @@ static void run_small_sum(Trial* trial, long begin, long end) {
   }
 }
 
-static void run_large_sum(Trial* trial, long begin, long end) {
-  Arena* arena = trial->arena;
+static void run_allreduce(Trial* trial, long begin, long end) {
+  if (trial->words == 1) {
+    run_small_sum(trial, begin, end);
+    return;
+  }
+  const Arena* arena = trial->arena;
   for (long i = begin; i < end; i++) {
-    MPI_Allreduce(arena->source, arena->dest, BLOCK_WORDS, MPI_LONG, MPI_SUM, MPI_COMM_WORLD);
+    MPI_Allreduce(arena->source, arena->dest, (int)trial->words, MPI_LONG, MPI_SUM, MPI_COMM_WORLD);
+  }
+}
+
+static void run_scan(Trial* trial, long begin, long end) {
+  const Arena* arena = trial->arena;
+  for (long i = begin; i < end; i++) {
+    MPI_Scan(arena->source, arena->dest, (int)trial->words, MPI_LONG, MPI_SUM, MPI_COMM_WORLD);
+  }
+}
+
+static void run_allgather(Trial* trial, long begin, long end) {
+  const Arena* arena = trial->arena;
+  const int words = (int)trial->words;
+  for (long i = begin; i < end; i++) {
+    MPI_Allgather(arena->source, words, MPI_LONG, arena->dest, words, MPI_LONG, MPI_COMM_WORLD);
+  }
+}
+
+static void run_alltoall(Trial* trial, long begin, long end) {
+  const Arena* arena = trial->arena;
+  const int words = (int)trial->words;
+  for (long i = begin; i < end; i++) {
+    MPI_Alltoall(arena->source, words, MPI_LONG, arena->dest, words, MPI_LONG, MPI_COMM_WORLD);
   }
 }
 
 const Row collective_rows[] = {
-    {"barrier", "Barrier", .run = run_barrier},
-    {"allreduce_8", "Allreduce of one long", .run = run_small_sum},
-    {"allreduce_1m", "Allreduce of 1 MiB of longs", .run = run_large_sum, .check = check_large_sum},
+    {"init", "Init, which runs once", .check = check_barrier, .prepare = clear_window,
+     .times_start = true},
+    {"barrier", "Barrier", run_barrier, check_barrier, .prepare = clear_window},
+    {"bcast", "Bcast and Barrier", run_bcast, check_broadcast, .sizes = WIDE_SIZES},
+    {"allreduce", "Allreduce, a sum of longs", run_allreduce, check_sum, .sizes = WIDE_SIZES},
+    {"scan", "Scan, a sum of longs", run_scan, check_scan, .sizes = WIDE_SIZES},
+    {"allgather", "Allgather", run_allgather, check_gather, .sizes = SMALL_SIZES,
+     .span = span_of_all_pes},
+    {"alltoall", "Alltoall", run_alltoall, check_alltoall, .sizes = SMALL_SIZES,
+     .span = span_of_all_pes},
     {0},
 };

@@ -1,4 +1,4 @@
-// mpibench: times MPI operations. It uses only the standard API, from version 3.0.
+// oshbench-mpi: times MPI operations. It uses only the standard API, from version 3.0.
 
 #include "../common/library.h"
 
@@ -7,13 +7,21 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "window.h"
+#include "rows.h"
 
-const char program_name[] = "mpibench";
+const char program_name[] = "oshbench-mpi";
+const char launch_example[] = "mpiexec -n 2";
+const Row* const row_lists[] = {point_to_point_rows, one_sided_rows, collective_rows, NULL};
 
-MPI_Win counter_window;
+MPI_Win window;
+long* window_memory;
 
-void library_start(void) { MPI_Init(NULL, NULL); }
+bool library_start(bool wants_threads) {
+  (void)wants_threads;  // No row has any.
+  MPI_Init(NULL, NULL);
+  return false;
+}
+
 void library_end(void) { MPI_Finalize(); }
 void library_barrier(void) { MPI_Barrier(MPI_COMM_WORLD); }
 
@@ -38,27 +46,23 @@ int library_pes(void) {
 }
 
 // The arena is ordinary private memory, as most programs' buffers are.
-Arena* open_arena(void) {
-  if (library_pes() < 2) {
-    fputs("mpibench: its rows need two ranks. Start it with mpiexec -n 2.\n", stderr);
+long* open_memory(long words) {
+  long* memory = aligned_alloc(PAGE_BYTES, ARENA_BYTES(words));
+  if (max_over_pes(!memory)) {
+    if (library_my_pe() == 0) fputs("oshbench-mpi: out of memory. Use smaller sizes.\n", stderr);
+    free(memory);
     return NULL;
   }
-  long* counter = NULL;
-  MPI_Win_allocate(LINE_PAIR_BYTES, sizeof(long), MPI_INFO_NULL, MPI_COMM_WORLD, &counter,
-                   &counter_window);
-  MPI_Win_lock_all(0, counter_window);
-  *counter = 0;
-  MPI_Win_sync(counter_window);
-
-  Arena* arena = aligned_alloc(_Alignof(Arena), sizeof(Arena));
-  if (!arena) MPI_Abort(MPI_COMM_WORLD, EXIT_FAILURE);
-  return arena;
+  MPI_Win_allocate(words * (MPI_Aint)sizeof(long), sizeof(long), MPI_INFO_NULL, MPI_COMM_WORLD,
+                   &window_memory, &window);
+  MPI_Win_lock_all(0, window);
+  return memory;
 }
 
-void close_arena(Arena* arena) {
-  free(arena);
-  MPI_Win_unlock_all(counter_window);
-  MPI_Win_free(&counter_window);
+void close_memory(long* memory) {
+  free(memory);
+  MPI_Win_unlock_all(window);
+  MPI_Win_free(&window);
 }
 
 // No rank touches another's arena.

@@ -1,16 +1,11 @@
-// The rows for messages and atomics. They go between ranks 0 and 1, while any others wait.
-
-#include <mpi.h>
-
-#include "../common/row.h"
-#include "window.h"
-
-enum { PAGE_WORDS = PAGE_BYTES / sizeof(long), BURST = 64 };
-
+// The rows for messages. They go between ranks 0 and 1, while any others wait.
 // The last word of each message is the iteration's number, which shows a stale or short one.
-static void ping_pong(Trial* trial, long begin, long end, int words) {
+
+#include "rows.h"
+
+static void run_one_way(Trial* trial, long begin, long end) {
   if (trial->me > 1) return;
-  const int peer = 1 - trial->me;
+  const int peer = 1 - trial->me, words = (int)trial->words;
   long *source = trial->arena->source, *dest = trial->arena->dest;
   for (long i = begin; i < end; i++) {
     source[words - 1] = i + 1;
@@ -21,65 +16,45 @@ static void ping_pong(Trial* trial, long begin, long end, int words) {
   }
 }
 
-static void expect_peers_words(Trial* trial, int words) {
-  if (trial->me > 1) return;
-  for (long i = 0; i < words - 1; i++) {
-    trial->wrong += trial->arena->dest[i] != pattern(1 - trial->me, i);
-  }
+static void check_one_way(Trial* trial) {
+  if (trial->me <= 1) expect_source(trial, trial->arena->dest, trial->words - 1, 1 - trial->me, 0);
 }
-
-static void run_word(Trial* trial, long begin, long end) { ping_pong(trial, begin, end, 1); }
-static void run_page(Trial* trial, long begin, long end) {
-  ping_pong(trial, begin, end, PAGE_WORDS);
-}
-static void run_block(Trial* trial, long begin, long end) {
-  ping_pong(trial, begin, end, BLOCK_WORDS);
-}
-static void check_page(Trial* trial) { expect_peers_words(trial, PAGE_WORDS); }
-static void check_block(Trial* trial) { expect_peers_words(trial, BLOCK_WORDS); }
 
 // The receiver answers each burst, so that the sender cannot bury it in unexpected messages.
-static void run_stream(Trial* trial, long begin, long end) {
+static void run_isend(Trial* trial, long begin, long end) {
   if (trial->me > 1) return;
-  long words[BURST];
-  MPI_Request requests[BURST];
-  MPI_Status statuses[BURST];
-  for (long first = begin; first < end; first += BURST) {
-    const int count = end - first < BURST ? (int)(end - first) : BURST;
+  const long words = trial->words, burst = burst_length(words);
+  long *source = trial->arena->source, *dest = trial->arena->dest;
+  MPI_Request requests[MAX_BURST];
+  MPI_Status statuses[MAX_BURST];
+  for (long first = begin; first < end; first += burst) {
+    const int count = (int)(end - first < burst ? end - first : burst);
     if (trial->me == 0) {
       for (int i = 0; i < count; i++) {
-        words[i] = first + i + 1;
-        MPI_Isend(&words[i], 1, MPI_LONG, 1, 0, MPI_COMM_WORLD, &requests[i]);
+        source[i * words + words - 1] = first + i + 1;
+        MPI_Isend(&source[i * words], (int)words, MPI_LONG, 1, 0, MPI_COMM_WORLD, &requests[i]);
       }
       MPI_Waitall(count, requests, statuses);
-      MPI_Recv(words, 0, MPI_LONG, 1, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+      MPI_Recv(dest, 0, MPI_LONG, 1, 0, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
     } else {
       for (int i = 0; i < count; i++) {
-        MPI_Irecv(&words[i], 1, MPI_LONG, 0, 0, MPI_COMM_WORLD, &requests[i]);
+        MPI_Irecv(&dest[i * words], (int)words, MPI_LONG, 0, 0, MPI_COMM_WORLD, &requests[i]);
       }
       MPI_Waitall(count, requests, statuses);
-      MPI_Send(words, 0, MPI_LONG, 0, 0, MPI_COMM_WORLD);
-      for (int i = 0; i < count; i++) trial->wrong += words[i] != first + i + 1;
+      MPI_Send(source, 0, MPI_LONG, 0, 0, MPI_COMM_WORLD);
+      for (int i = 0; i < count; i++) trial->wrong += dest[i * words + words - 1] != first + i + 1;
     }
   }
 }
 
-static void run_fetch_and_op(Trial* trial, long begin, long end) {
-  const long one = 1;
-  for (long i = begin; i < end; i++) {
-    long old = -1;
-    MPI_Fetch_and_op(&one, &old, MPI_LONG, 1, 0, MPI_SUM, counter_window);
-    MPI_Win_flush(1, counter_window);
-    trial->wrong += old != i;
-  }
+static void check_isend(Trial* trial) {
+  if (trial->me == 1) expect_source(trial, trial->arena->dest, trial->words - 1, 0, 0);
 }
 
 const Row point_to_point_rows[] = {
-    {"one_way_8", "Send and Recv of 8 bytes, one way", .run = run_word, .round_trip = true},
-    {"one_way_4k", "the same with 4 KiB", run_page, check_page, .round_trip = true},
-    {"one_way_1m", "the same with 1 MiB", run_block, check_block, .round_trip = true},
-    {"isend_8", "Isend of 8 bytes, streamed in bursts of 64", .run = run_stream},
-    {"fetch_and_op", "Fetch_and_op and Win_flush, on an allocated window", .run = run_fetch_and_op,
-     .only_pe_0_runs = true},
+    {"one_way", "Send and Recv, one way", run_one_way, check_one_way, .sizes = WIDE_SIZES,
+     .round_trip = true, .needs_two_pes = true},
+    {"isend", "Isend, streamed in bursts of 64 or 1 MiB", run_isend, check_isend,
+     .sizes = WIDE_SIZES, .span = span_of_burst, .needs_two_pes = true},
     {0},
 };

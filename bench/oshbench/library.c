@@ -2,36 +2,46 @@
 
 #include "../common/library.h"
 
-#include <shmem.h>
 #include <stdio.h>
 
-#include "reduce.h"
+#include "rows.h"
+#include "world.h"
 
 const char program_name[] = "oshbench";
+const char launch_example[] = "oshrun -n 2";
+const Row* const row_lists[] = {word_rows, transfer_rows, thread_rows,      collective_rows,
+                                gups_rows, halo_rows,     bucket_sort_rows, NULL};
 
-void library_start(void) { shmem_init(); }
+bool library_start(bool wants_threads) {
+  int level = SHMEM_THREAD_SINGLE;
+  if (wants_threads) {
+    shmem_init_thread(SHMEM_THREAD_MULTIPLE, &level);
+  } else {
+    shmem_init();
+  }
+  return level == SHMEM_THREAD_MULTIPLE;
+}
+
 void library_end(void) { shmem_finalize(); }
 const char* library_name(void) { return SHMEM_VENDOR_STRING; }
 int library_my_pe(void) { return shmem_my_pe(); }
 int library_pes(void) { return shmem_n_pes(); }
 void library_barrier(void) { shmem_barrier_all(); }
 
-Arena* open_arena(void) {
-  prepare_reductions();
-  Arena* arena = shmem_align(_Alignof(Arena), sizeof(Arena));
-  if (arena) {
-    arena->lock = 0;
-  } else if (shmem_my_pe() == 0) {
-    fputs("oshbench: the heap is too small. Raise SHMEM_SYMMETRIC_SIZE.\n", stderr);
+long* open_memory(long words) {
+  long* memory = prepare_world(words) ? shmem_align(PAGE_BYTES, ARENA_BYTES(words)) : NULL;
+  if (!memory && shmem_my_pe() == 0) {
+    fprintf(stderr, "oshbench: the heap is too small. Set SHMEM_SYMMETRIC_SIZE to %ldM or more.\n",
+            4 * words / BLOCK_WORDS);
   }
-  return arena;
+  return memory;
 }
 
-void close_arena(Arena* arena) { shmem_free(arena); }
+void close_memory(long* memory) { shmem_free(memory); }
 
 void touch_next_pe(const Trial* trial) {
   shmem_barrier_all();
-  for (long i = 0; i < BLOCK_WORDS; i += PAGE_BYTES / sizeof(long)) {
+  for (long i = 0; i < trial->span; i += PAGE_BYTES / sizeof(long)) {
     shmem_long_p(&trial->arena->dest[i], 0, trial->next);
   }
 }

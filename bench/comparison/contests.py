@@ -1,0 +1,70 @@
+"""What can be compared: the rows, the default peers, and Farside's targets."""
+
+from dataclasses import dataclass
+
+# compare.py measures these two itself, as no single run of the benchmark can.
+CROWD_PES = 8
+CROWDED_BARRIER = f"barrier_{CROWD_PES}_pes"
+LAUNCH = "launch_to_exit"
+
+OPEN_MPI_OPTIONS = ("--allow-run-as-root --oversubscribe "
+                    "--mca oob_tcp_if_include lo --mca btl_tcp_if_include lo")
+# Open MPI 4.1.4's OpenSHMEM crashes at exit with its memory patcher.
+OPEN_MPI_OSHRUN = f"/usr/bin/oshrun {OPEN_MPI_OPTIONS} --mca memory ^patcher"
+UCX_ON_TCP = "-x UCX_TLS=tcp,self -x UCX_NET_DEVICES=lo"
+
+# By a row's name, with or without its memory: the most that Farside's time / the other's may be.
+Targets = dict[str, float]
+TARGET_PES = 2
+
+BARE_ROWS = {"p", "p_quiet", "g", "fetch_add", "random_add", "ping_pong", "put", "barrier_all"}
+BARE_TARGETS: Targets = {"p": 3, "p_quiet": 1.5, "g": 3, "fetch_add": 1.3, "random_add": 1.3,
+                         "ping_pong": 1.2, "put_1m": 1.05, "barrier_all": 1.3}
+
+
+@dataclass(frozen=True)
+class Contest:
+    name: str
+    sources: str  # The benchmark's folder.
+    wrapper: str  # Farside's, in its bin folder.
+    launcher: str  # The same, with its options.
+    peers: list[tuple[str, str, str]]  # The name, wrapper and launcher of each.
+    headline_rows: list[str]
+    sweep_rows: list[str]
+    targets: Targets
+    rounds: int = 7
+
+
+SHMEM_ROWS = ["p", "p_quiet", "g", "fetch_add", "random_add", "ping_pong", "put_1m", "memcpy_1m",
+              "iput_8k.heap", "barrier_all", "sum_8.heap", "sum_1m.heap", "malloc_free",
+              "lock.heap"]
+SHMEM_SWEEPS = ["put.heap", "get.heap", "put_nbi.heap", "broadcast.heap", "sum.heap",
+                "alltoall.heap"]
+
+ON_NODE = Contest(
+    "shmem", "oshbench", "oshcc", "oshrun",
+    [("Open MPI", "/usr/bin/oshcc", OPEN_MPI_OSHRUN)],
+    [*SHMEM_ROWS, CROWDED_BARRIER, LAUNCH], SHMEM_SWEEPS,
+    {"p": 0.33, "p_quiet": 0.2, "g.heap": 0.17, "g.global": 0.012, "fetch_add.heap": 0.17,
+     "fetch_add.global": 0.012, "random_add": 0.25, "ping_pong": 0.65, "iput_8k": 0.1,
+     "barrier_all": 0.33, "sum_8": 0.33, "sum_1m": 0.33, "malloc_free": 0.4, "lock": 0.08,
+     CROWDED_BARRIER: 0.5, LAUNCH: 0.05})
+
+ON_TCP = Contest(
+    "tcp", "oshbench", "oshcc", f"oshrun --transport ucx {UCX_ON_TCP}",
+    [("Open MPI", "/usr/bin/oshcc",
+      f"{OPEN_MPI_OSHRUN} {UCX_ON_TCP} --mca pml ob1 --mca btl tcp,self")],
+    SHMEM_ROWS, SHMEM_SWEEPS,
+    {"p": 0.02, "random_add": 0.02, "iput_8k": 0.01, "put_1m": 0.5, "g": 1, "fetch_add": 1,
+     "barrier_all": 1},
+    rounds=5)
+
+MPI = Contest(
+    "mpi", "mpibench", "mpicc", "mpiexec",
+    [("Open MPI", "/usr/bin/mpicc.openmpi", f"/usr/bin/mpiexec.openmpi {OPEN_MPI_OPTIONS}"),
+     ("MPICH", "/usr/bin/mpicc.mpich", "/usr/bin/mpiexec.hydra -bind-to core -iface lo")],
+    ["one_way_8", "one_way_4k", "one_way_1m", "isend_8", "fetch_and_op", "barrier", "allreduce_8",
+     "allreduce_1m"],
+    ["one_way", "isend", "put", "bcast", "allreduce", "alltoall"],
+    {"one_way_8": 0.7, "one_way_4k": 0.7, "one_way_1m": 0.7, "isend_8": 0.7, "allreduce_1m": 0.7,
+     "barrier": 0.5, "allreduce_8": 0.5, "fetch_and_op": 0.3})

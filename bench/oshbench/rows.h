@@ -1,0 +1,23 @@
+// oshbench's lists of rows, and what several of them share.
+#pragma once
+
+#include <shmem.h>
+
+#include "../common/checks.h"
+
+#define HAS_OPENSHMEM(major, minor) \
+  (SHMEM_MAJOR_VERSION * 100 + SHMEM_MINOR_VERSION >= (major)*100 + (minor))
+
+/// The usual settings of a row in which one PE works, on either kind of memory.
+#define FROM_PE_0 .only_pe_0_runs = true, .also_on_globals = true
+
+/// Strided rows use every second word.
+enum { STRIDE = 2 };
+
+extern const Row word_rows[];
+extern const Row transfer_rows[];
+extern const Row thread_rows[];
+extern const Row collective_rows[];
+extern const Row gups_rows[];
+extern const Row halo_rows[];
+extern const Row bucket_sort_rows[];
