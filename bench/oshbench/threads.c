@@ -22,10 +22,11 @@ static void give_up(const char* what) {
 }
 
 // The contexts outlive each sample's threads, so they cannot be private.
+// Nor are they serialized: Open MPI 4.1 then polls them from other threads, and aborts.
 static void create_contexts(Trial* trial) {
   for (long i = 0; i < trial->threads; i++) {
     workers[i] = (Worker){.word = &trial->arena->dest[i * LINE_PAIR_WORDS], .pe = trial->next};
-    if (shmem_ctx_create(SHMEM_CTX_SERIALIZED, &workers[i].context) != 0) give_up("context");
+    if (shmem_ctx_create(0, &workers[i].context) != 0) give_up("context");
   }
 }
 

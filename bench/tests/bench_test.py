@@ -53,9 +53,9 @@ class Rows(BenchTest):
         self.assertEqual({each["row"] for each in results if each["status"] != "ok"}, {*but})
 
     def test_every_row_gets_the_right_data(self) -> None:
-        for pes, sizes in ((1, ["--sizes", "8,24"]), (2, []), (3, ["--sizes", "8,24,40k"])):
+        for pes, sizes in ((1, "--sizes 8,24"), (2, ""), (3, "--sizes 8,24,40k")):
             with self.subTest(pes=pes):
-                options = ["--format", "json", *sizes]
+                options = ["--format", "json", *sizes.split()]
                 self.assert_all_ran(launch(OSHBENCH, *options, "--threads", "2", pes=pes))
                 self.assert_all_ran(launch(BIN / "oshbench-mpi", *options, pes=pes),
                                     but=("one_way", "isend") if pes == 1 else ())
@@ -163,11 +163,12 @@ class Compare(BenchTest):
             return Contender("", [], [], self.folder, {case: [*times]})
 
         rivals = [contender(90, 90, 90), contender(10, 40, 20)]
-        for times, targets, value, verdict in [
+        expectations: list[tuple[tuple[float, ...], dict[str, float], float, str]] = [
             ((5, 20, 30), {"g": 0.5}, 0.5, "met"), ((5, 20, 30), {}, 0.5, ""),
             ((5, 20, 30), {"g": 0.5, "g.heap": 0.4}, 0.5, "missed"),
             ((20, 80, 1), {"g": 0.5}, 2, "lost"), ((20, 80, 1), {"g": 3.0}, 2, "met"),
-        ]:
+        ]
+        for times, targets, value, verdict in expectations:
             [ratio] = Match(contender(*times), rivals, targets).ratios()
             self.assertEqual((ratio.value, ratio.verdict), (value, verdict))
 
