@@ -11,6 +11,7 @@ import os
 import shlex
 import sys
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -29,7 +30,7 @@ def parse_arguments() -> argparse.Namespace:
                         help=f"as oshbench names them, or {CROWDED_BARRIER} or {LAUNCH}; "
                         "default: the headline rows")
     parser.add_argument("--sizes", help="as in 8,4k,1m or 8:256m, for rows named without a size; "
-                        "a peer may need a larger SHMEM_SYMMETRIC_SIZE")
+                        "above 64m, Open MPI needs a larger SHMEM_SYMMETRIC_HEAP_SIZE")
     parser.add_argument("--sweep", action="store_true",
                         help=f"default to the main rows that have sizes, at {SWEEP_SIZES}")
     parser.add_argument("--farside", type=Path, default=BENCH.parent / "build" / "bin",
@@ -97,8 +98,9 @@ def run_rounds(arguments: argparse.Namespace, contenders: list[Contender]) -> No
     options = ["--quick"] if arguments.quick else []
     if arguments.sizes:
         options += ["--sizes", arguments.sizes]
-    for contender in contenders:
-        contender.build(arguments.contest.sources, arguments.rows)
+    with ThreadPoolExecutor() as pool:
+        list(pool.map(lambda each: each.build(arguments.contest.sources, arguments.rows),
+                      contenders))
     for number in range(1, arguments.rounds + 1):
         print(f"round {number} of {arguments.rounds}", file=sys.stderr)
         # The order alternates, so that going first favours nobody.
@@ -109,10 +111,13 @@ def run_rounds(arguments: argparse.Namespace, contenders: list[Contender]) -> No
 def print_tables(arguments: argparse.Namespace, matches: list[Match]) -> None:
     print(f"Nanoseconds for one operation; {arguments.pes} PEs on "
           f"{len(os.sched_getaffinity(0))} cores; medians of {arguments.rounds} rounds.")
-    for match in matches:
-        tables.print_match(match, list(match.ours.times))
+    with_peers, *with_bare = matches
+    tables.print_match(with_peers, [*(match.ours for match in matches), *with_peers.rivals],
+                       list(with_peers.ours.times))
+    for match in with_bare:
+        tables.print_match(match, contenders_in([match]), [ratio.case for ratio in match.ratios()])
     if arguments.contest is ON_NODE:
-        tables.print_yardsticks(contenders_in(matches[:1]))
+        tables.print_yardsticks(contenders_in([with_peers]))
     tables.print_skipped(contenders_in(matches))
 
 

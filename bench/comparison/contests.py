@@ -7,6 +7,8 @@ CROWD_PES = 8
 CROWDED_BARRIER = f"barrier_{CROWD_PES}_pes"
 LAUNCH = "launch_to_exit"
 
+YARDSTICK_ROW = "memcpy"  # It calls no library, so nobody wins it.
+
 OPEN_MPI_OPTIONS = ("--allow-run-as-root --oversubscribe "
                     "--mca oob_tcp_if_include lo --mca btl_tcp_if_include lo")
 # Open MPI 4.1.4's OpenSHMEM crashes at exit with its memory patcher.

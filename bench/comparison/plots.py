@@ -33,7 +33,7 @@ def draw_bars(axes: Axes, match: Match) -> None:
         axes.plot(ratio.spread, [place, place], color="dimgrey", linewidth=0.8)
         if ratio.target:
             axes.plot(ratio.target, place, **TARGET_MARK)
-        axes.text(1.01, place, f"{ratio.value:.3f}", va="center",
+        axes.text(1.01, place, str(ratio), va="center",
                   transform=axes.get_yaxis_transform())
     axes.use_sticky_edges = False
     axes.axvline(1, color="black", linewidth=0.8)

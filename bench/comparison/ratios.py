@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from statistics import median
 
 from .contenders import Case, Contender, without_memory
-from .contests import Targets
+from .contests import YARDSTICK_ROW, Targets
 
 
 @dataclass(frozen=True)
@@ -18,6 +18,9 @@ class Ratio:
     @property
     def value(self) -> float:
         return median(self.by_round)
+
+    def __str__(self) -> str:
+        return f"{self.value:#.3g}" if self.value < 100 else f"{self.value:,.0f}"
 
     @property
     def spread(self) -> tuple[float, float]:
@@ -49,7 +52,7 @@ class Match:
 
     def ratio(self, case: Case) -> Ratio | None:
         entrants = [rival for rival in self.rivals if rival.times_of(case)]
-        if not entrants:
+        if not entrants or case.row == YARDSTICK_ROW:
             return None
         best = min(entrants, key=lambda rival: median(rival.times_of(case)))
         target = self.targets.get(case.name, self.targets.get(without_memory(case.name)))

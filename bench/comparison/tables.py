@@ -18,7 +18,7 @@ def time_cell(times: list[float]) -> str:
 def ratio_cells(ratio: Ratio | None) -> list[str]:
     if not ratio:
         return ["", "", ""]
-    return [f"{ratio.value:.3f}", f"{ratio.target:g}" if ratio.target else "", ratio.verdict]
+    return [str(ratio), f"{ratio.target:g}" if ratio.target else "", ratio.verdict]
 
 
 def print_table(header: list[str], rows: list[list[str]]) -> None:
@@ -29,8 +29,7 @@ def print_table(header: list[str], rows: list[list[str]]) -> None:
         print(f"| {' | '.join(cells)} |")
 
 
-def print_match(match: Match, cases: list[Case]) -> None:
-    columns = [match.ours, *match.rivals]
+def print_match(match: Match, columns: list[Contender], cases: list[Case]) -> None:
     print_table(["Row", *(each.name for each in columns), match.title, "Target", "Result"],
                 [[case.name, *(time_cell(each.times_of(case)) for each in columns),
                   *ratio_cells(match.ratio(case))] for case in cases])

@@ -31,7 +31,9 @@ void library_barrier(void) { shmem_barrier_all(); }
 long* open_memory(long words) {
   long* memory = prepare_world(words) ? shmem_align(PAGE_BYTES, ARENA_BYTES(words)) : NULL;
   if (!memory && shmem_my_pe() == 0) {
-    fprintf(stderr, "oshbench: the heap is too small. Set SHMEM_SYMMETRIC_SIZE to %ldM or more.\n",
+    fprintf(stderr,
+            "oshbench: the heap is too small. Set SHMEM_SYMMETRIC_SIZE to %ldM or more.\n"
+            "  Open MPI 4 calls it SHMEM_SYMMETRIC_HEAP_SIZE.\n",
             4 * words / BLOCK_WORDS);
   }
   return memory;
