@@ -99,8 +99,10 @@ def run_rounds(arguments: argparse.Namespace, contenders: list[Contender]) -> No
     if arguments.sizes:
         options += ["--sizes", arguments.sizes]
     with ThreadPoolExecutor() as pool:
-        list(pool.map(lambda each: each.build(arguments.contest.sources, arguments.rows),
-                      contenders))
+        builds = [pool.submit(each.build, arguments.contest.sources, arguments.rows)
+                  for each in contenders]
+    for build in builds:
+        build.result()
     for number in range(1, arguments.rounds + 1):
         print(f"round {number} of {arguments.rounds}", file=sys.stderr)
         # The order alternates, so that going first favours nobody.
