@@ -15,6 +15,19 @@ constexpr std::size_t kMostAwaited = 64;
 
 struct alignas(16) Stage : std::array<std::byte, kMostBytes> {};
 
+/// `spans` are in order of their bases. A range may run from one on into the next.
+bool covers(const std::vector<Span>& spans, const std::byte* first, std::size_t bytes) {
+  for (;;) {
+    const auto after = std::ranges::upper_bound(spans, first, {}, &Span::base);
+    const auto holder = std::find_if(std::make_reverse_iterator(after), spans.rend(),
+                                     [&](Span span) { return span.contains(first); });
+    if (holder == spans.rend()) return false;
+    if (holder->contains(first, bytes)) return true;
+    bytes -= static_cast<std::size_t>(holder->end() - first);
+    first = holder->end();
+  }
+}
+
 }  // namespace
 
 void Window::await_room(std::unique_lock<std::mutex>& lock, int rank) {
@@ -112,10 +125,8 @@ void Window::require_exposed(const Run& run, int origin) const {
     const std::byte* first =
         at_offset(nullptr, wrapping_add(run.offset, product(block, run.stride)));
     const auto bytes = static_cast<std::size_t>(run.block_bytes);
-    const auto after = std::ranges::upper_bound(attached_, first, {}, &Span::base);
     return Span{own.mapped, static_cast<std::size_t>(own.bytes)}.contains(first, bytes) ||
-           std::any_of(std::make_reverse_iterator(after), attached_.rend(),
-                       [&](Span span) { return span.contains(first, bytes); });
+           covers(attached_, first, bytes);
   };
   for (Count block = 0; block < run.blocks; ++block) {
     if (is_exposed(block)) continue;

@@ -167,6 +167,7 @@ class Compare(BenchTest):
             ((5, 20, 30), {"g": 0.5}, 0.5, "met"), ((5, 20, 30), {}, 0.5, ""),
             ((5, 20, 30), {"g": 0.5, "g.heap": 0.4}, 0.5, "missed"),
             ((20, 80, 1), {"g": 0.5}, 2, "lost"), ((20, 80, 1), {"g": 3.0}, 2, "met"),
+            ((20, 80, 1), {"g": 1.5}, 2, "missed"),
         ]
         for times, targets, value, verdict in expectations:
             [ratio] = Match(contender(*times), rivals, targets).ratios()

@@ -28,7 +28,8 @@ class Window : public testing::TestWithParam<Kind> {
     if (kind == kOnAllocMem) MPI_Alloc_mem(kBytes, MPI_INFO_NULL, &base);
     if (kind == kDynamic) {
       win = ask(MPI_Win_create_dynamic, MPI_INFO_NULL, comm);
-      MPI_Win_attach(win, base, kBytes);
+      // In two parts, so that long accesses run from one into the other.
+      for (long* part : {base, base + kLongs / 2}) MPI_Win_attach(win, part, kBytes / 2);
       const MPI_Aint mine = ask(MPI_Get_address, base);
       MPI_Allgather(&mine, 1, MPI_AINT, starts.data(), 1, MPI_AINT, comm);
     } else {
@@ -42,7 +43,7 @@ class Window : public testing::TestWithParam<Kind> {
   ~Window() override {
     if (kind == kDynamic) {
       MPI_Barrier(comm);
-      MPI_Win_detach(win, base);
+      for (long* part : {base, base + kLongs / 2}) MPI_Win_detach(win, part);
     }
     MPI_Win_free(&win);
     EXPECT_EQ(win, MPI_WIN_NULL);
