@@ -1,12 +1,18 @@
 farside_layer(base
+  bulletin.cpp
+  call_site.cpp
   counters.cpp
   diagnostics.cpp
   launcher_signs.cpp
+  long_wait.cpp
   machine.cpp
+  misspelt_settings.cpp
   pmi_client.cpp
   pmi_wire.cpp
   process_manager.cpp
   settings.cpp
+  spelling.cpp
+  subprocess.cpp
   text.cpp
   waiting.cpp)
 

@@ -13,7 +13,11 @@ void on_fatal_error(void (*end_job)(int status));
 
 void enable_debug_messages(bool enabled);
 
-/// `origin` is the routine that the program called, or the part of the library that failed.
+/// Whether a fatal message goes on to say where the program called the library.
+void enable_call_sites(bool enabled);
+
+/// `origin` is the routine that the program called, or the part of the library that failed. Under
+/// oshrun only the job's first error is printed, since the others repeat it or follow from it.
 [[noreturn, gnu::cold, gnu::format(printf, 2, 3)]] FARSIDE_PRIVATE void fatal(const char* origin,
                                                                               const char* pattern,
                                                                               ...) noexcept;

@@ -6,6 +6,7 @@
 #include <thread>
 
 #include "base/activity.hpp"
+#include "base/long_wait.hpp"
 
 namespace farside {
 namespace {
@@ -31,13 +32,18 @@ void Backoff::give_up_processor() noexcept {
     if (++yields_ == kUntimedYields) idle_since_ = std::chrono::steady_clock::now();
   } else if (const auto idle = std::chrono::steady_clock::now() - idle_since_;
              idle > kYieldingTime) {
-    if (idle > kLongWait && activity.awaited) activity.awaited->linger();
+    if (idle > kLongWait) {
+      post_long_wait(*this, idle_since_, idle_since_ + idle);
+      if (activity.awaited) activity.awaited->linger();
+    }
     // Oversleeping costs a small share of the time already spent.
     progress_.doze(std::min(idle / 32, kLongestSleep));
     return;
   }
   ::sched_yield();
 }
+
+void Backoff::end_long_wait() const noexcept { withdraw_long_wait(*this); }
 
 void offer_processor(Progress& progress) noexcept {
   if (!progress.poll() && progress.crowded()) ::sched_yield();

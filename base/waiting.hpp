@@ -39,6 +39,13 @@ inline void relax_processor() {
 class Backoff {
  public:
   explicit Backoff(Progress& progress) : progress_(progress) { restart(); }
+  Backoff(const Backoff&) = delete;
+  Backoff& operator=(const Backoff&) = delete;
+  ~Backoff() {
+    if (idle_since_.time_since_epoch().count() != 0) [[unlikely]] {
+      end_long_wait();
+    }
+  }
 
   void pause() noexcept {
     if (progress_.poll()) {
@@ -60,11 +67,12 @@ class Backoff {
     yields_ = 0;
   }
   FARSIDE_PRIVATE void give_up_processor() noexcept;
+  FARSIDE_PRIVATE void end_long_wait() const noexcept;
 
   Progress& progress_;
   unsigned spins_left_;
   unsigned yields_;
-  std::chrono::steady_clock::time_point idle_since_;
+  std::chrono::steady_clock::time_point idle_since_;  ///< Zero until the wait reads the clock.
 };
 
 template <class Condition>

@@ -26,6 +26,7 @@ int usable_cores(const std::vector<shm::Neighbour>& neighbours) {
 Job::Job(const char* routine, ProcessManager& manager, unsigned generation)
     : settings_(Settings::from_environment(routine)), pe_(manager.rank()), size_(manager.size()) {
   enable_debug_messages(settings_.debug);
+  enable_call_sites(settings_.check == CheckLevel::full);
   const Globals& globals = Globals::share();
   const Charter charter = agree_on_charter(routine, manager, generation, settings_, globals);
 

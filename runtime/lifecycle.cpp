@@ -13,7 +13,10 @@
 #include <thread>
 #include <utility>
 
+#include "base/bulletin.hpp"
 #include "base/diagnostics.hpp"
+#include "base/long_wait.hpp"
+#include "base/misspelt_settings.hpp"
 #include "runtime/call_stack.hpp"
 
 /// Null unless the program has gfortran's run time. A null `unit` means all of them.
@@ -110,7 +113,8 @@ void detach_child() {
   if (process.hooks.forget_in_child) process.hooks.forget_in_child();
 }
 
-void connect_to_launcher() {
+void connect_to_launcher(const char* routine) {
+  bulletin::locate();
   process.manager = ProcessManager::connect().release();
   process.id = ::getpid();
   process.initializing_thread = ::gettid();
@@ -119,6 +123,7 @@ void connect_to_launcher() {
   ::on_exit(note_exit, nullptr);  // For an exit from another thread.
   thread_local const EarlyExitWatch watch;
   ::pthread_atfork(nullptr, nullptr, detach_child);
+  if (process.manager->rank() == 0) warn_of_unknown_variables(routine);
 }
 
 /// Before `main`, a process normally has one thread and has touched none of its variables, so this
@@ -152,16 +157,20 @@ constinit std::atomic<bool> cut_off{false};
 
 Job& acquire_job(const char* routine) {
   const std::lock_guard lock(process.mutex);
-  if (!process.manager) connect_to_launcher();
+  if (!process.manager) connect_to_launcher(routine);
   if (process.references++ == 0) {
     process.job = new Job(routine, *process.manager, process.generations++);
+    allow_deadlock_verdict(process.job->settings().check == CheckLevel::full &&
+                           !process.job->network());
   }
   return *process.job;
 }
 
 void release_job() {
   const std::lock_guard lock(process.mutex);
-  if (--process.references == 0) delete std::exchange(process.job, nullptr);
+  if (--process.references > 0) return;
+  allow_deadlock_verdict(false);
+  delete std::exchange(process.job, nullptr);
 }
 
 void set_process_hooks(const ProcessHooks& hooks) { process.hooks = hooks; }

@@ -1,0 +1,27 @@
+// Where in the program the library was called.
+#pragma once
+
+#include <array>
+#include <compare>
+#include <cstdint>
+#include <string>
+
+namespace farside {
+
+/// The calls that may be the program's last, in a form that any process can look up.
+struct CallSite {
+  /// Of this thread. It takes microseconds; the look-up takes milliseconds.
+  static CallSite capture() noexcept;
+
+  /// "at a.c:12" with debug information, or else "from main". Empty if even that is unknown, or if
+  /// addr2line is not installed. The members may hold anything.
+  std::string describe() const;
+
+  auto operator<=>(const CallSite&) const = default;
+
+  std::array<char, 1024> object{};          ///< The path of an executable or a shared library.
+  std::array<std::uint64_t, 48> offsets{};  ///< Innermost first, up to the first 0.
+  std::uint64_t holds_library = 0;          ///< Not 0 if the object has linked the archive.
+};
+
+}  // namespace farside
