@@ -7,6 +7,8 @@ add_library(oshrun_parts STATIC core_claims.cpp hosts.cpp line_merger.cpp placem
 target_link_libraries(oshrun_parts PUBLIC farside_base_archive PkgConfig::HWLOC)
 
 add_executable(oshrun
+  bulletin_reader.cpp
+  deadlock_watch.cpp
   descendants.cpp
   engines.cpp
   environment.cpp
@@ -15,10 +17,13 @@ add_executable(oshrun
   hand_over.cpp
   job.cpp
   main.cpp
+  open_mpi_options.cpp
   options.cpp
   pmi_server.cpp
+  processes.cpp
   program.cpp
-  spawner.cpp)
+  spawner.cpp
+  whereabouts.cpp)
 target_link_libraries(oshrun PRIVATE oshrun_parts CLI11::CLI11)
 set_target_properties(oshrun PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${FARSIDE_BIN_DIR})
 set_source_files_properties(engines.cpp PROPERTIES

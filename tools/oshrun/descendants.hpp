@@ -5,12 +5,14 @@
 
 #include <set>
 
+#include "tools/oshrun/processes.hpp"
+
 namespace farside::oshrun {
 
 /// From now on, a descendant whose parent dies becomes this process's child, and so stays in reach.
 void adopt_orphans();
 
-/// As /proc shows them now.
-std::set<pid_t> descendants();
+/// This process's, among `processes`.
+std::set<pid_t> descendants(const Tasks& processes);
 
 }  // namespace farside::oshrun

@@ -1,14 +1,14 @@
 #include "tools/oshrun/engines.hpp"
 
-#include <spawn.h>
-#include <sys/wait.h>
+#include <unistd.h>
 
 #include <array>
 #include <cstdlib>
 #include <string_view>
 
+#include "base/subprocess.hpp"
 #include "base/text.hpp"
-#include "tools/oshrun/program.hpp"
+#include "tools/oshrun/system.hpp"
 
 namespace farside::oshrun {
 namespace {
@@ -32,28 +32,13 @@ constexpr std::array kCandidates{
     Candidate{Launcher::kSrun, "srun", "srun", "Slurm (Debian: slurm-client)", false},
 };
 
-/// Both of its output streams. Nothing if it cannot be run.
-std::string output_of(Words command) {
-  Ends pipe = make_pipe();
-  posix_spawn_file_actions_t files;
-  ::posix_spawn_file_actions_init(&files);
-  ::posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-  ::posix_spawn_file_actions_adddup2(&files, pipe.far.get(), STDOUT_FILENO);
-  ::posix_spawn_file_actions_adddup2(&files, pipe.far.get(), STDERR_FILENO);
-  pid_t child = 0;
-  const int error = ::posix_spawn(&child, command.front().c_str(), &files, nullptr,
-                                  pointers_to(command).data(), environ);
-  ::posix_spawn_file_actions_destroy(&files);
-  if (error != 0) return "";
-  pipe.far = {};
-  const std::optional<std::string> output = read_to_end(pipe.near.get());
-  ::waitpid(child, nullptr, 0);
-  return output.value_or("");
+std::string answer_of(const std::string& launcher, const std::string& option) {
+  return output_of({launcher, option}, ErrorOutput::kept, std::chrono::minutes(1));
 }
 
 /// MPICH has an mpirun too, and so has Farside itself.
 bool is_from_open_mpi(const std::string& mpirun) {
-  const std::string version = output_of({mpirun, "--version"});
+  const std::string version = answer_of(mpirun, "--version");
   return version.find("(Open MPI)") != std::string::npos ||
          version.find("(OpenRTE)") != std::string::npos;
 }
@@ -101,8 +86,7 @@ bool is_in_slurm_allocation() {
 std::string slurm_protocol(const std::string& srun) {
   const char* chosen = std::getenv("SLURM_MPI_TYPE");
   if (chosen && std::string_view(chosen).starts_with("pmi")) return chosen;
-  const bool has_pmix =
-      kHasPmix && output_of({srun, "--mpi=list"}).find("pmix") != std::string::npos;
+  const bool has_pmix = kHasPmix && answer_of(srun, "--mpi=list").find("pmix") != std::string::npos;
   return has_pmix ? "pmix" : "pmi2";
 }
 

@@ -4,6 +4,7 @@
 #include <cstdlib>
 #include <string_view>
 
+#include "base/settings.hpp"
 #include "base/text.hpp"
 
 namespace farside::oshrun {
@@ -25,6 +26,12 @@ Words variable_names() {
     names.emplace_back(text.substr(0, text.find('=')));
   }
   return names;
+}
+
+bool checks_fully() {
+  CheckLevel level{};
+  return kind::Checks::read(find_setting("check")->present_text(), level) &&
+         level == CheckLevel::full;
 }
 
 /// The variable has a count for each level of nesting. The outermost sets the team's size.

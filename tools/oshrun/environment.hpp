@@ -10,6 +10,9 @@ void prepare_environment(const Options& options);
 
 Words variable_names();
 
+/// Whether the setting check is full.
+bool checks_fully();
+
 /// As OMP_NUM_THREADS asks.
 int threads_of_a_pe();
 

@@ -6,6 +6,7 @@
 #include <array>
 #include <cstdlib>
 #include <optional>
+#include <utility>
 
 namespace farside::oshrun {
 namespace {
@@ -47,13 +48,20 @@ void Forwarder::start() {
   thread_ = std::async(std::launch::async, [this] {
     const Descriptor link = std::move(link_.far);  // Closing it makes `done` readable.
     forward_until_finished(link.get());
-    forward_the_rest(link.get());
+    forward_the_rest();
     return error_;
   });
 }
 
+void Forwarder::say(const std::string& lines) {
+  const std::lock_guard lock(mutex_);
+  said_ += lines;
+  ::send(link_.near.get(), "!", 1, MSG_DONTWAIT | MSG_NOSIGNAL);
+}
+
 void Forwarder::finish(const std::string& last_words) {
-  ::send(link_.near.get(), last_words.data(), last_words.size(), MSG_DONTWAIT | MSG_NOSIGNAL);
+  const std::lock_guard lock(mutex_);
+  last_words_ += last_words;
   ::shutdown(link_.near.get(), SHUT_WR);
 }
 
@@ -63,7 +71,7 @@ void Forwarder::release_sink_if_done() const {
 
 void Forwarder::forward_until_finished(int link) {
   std::vector<pollfd> watched(sources_.size() + 1, {link, POLLIN, 0});
-  while (watched.back().revents == 0) {
+  for (;;) {
     for (std::size_t pe = 0; pe < sources_.size(); ++pe) {
       watched[pe].fd = merger_.has_room(pe) ? sources_[pe].get() : -1;
     }
@@ -72,10 +80,13 @@ void Forwarder::forward_until_finished(int link) {
       if (watched[pe].revents != 0) read_from(pe);
     }
     write(merger_.take(now()));
+    if (watched.back().revents == 0) continue;
+    if (char nudge = 0; ::recv(link, &nudge, 1, 0) <= 0) return;
+    write_own_lines(said_);
   }
 }
 
-void Forwarder::forward_the_rest(int link) {
+void Forwarder::forward_the_rest() {
   // A process outside the job may have been handed a pipe, so neither its end nor a pause in it is
   // sure to come. These reads empty the largest pipe that a PE can ask for.
   constexpr int kMostReads = 32;
@@ -84,12 +95,14 @@ void Forwarder::forward_the_rest(int link) {
     close_source(pe);
   }
   write(merger_.take(now()));
+  write_own_lines(last_words_);
+}
 
-  std::string last_words(8192, '\0');
-  const ssize_t count = ::recv(link, last_words.data(), last_words.size(), MSG_WAITALL);
-  if (count <= 0) return;
-  if (merger_.line_is_open()) write("\n");
-  write({last_words.data(), static_cast<std::size_t>(count)});
+void Forwarder::write_own_lines(std::string& lines) {
+  std::unique_lock lock(mutex_);
+  merger_.interject(std::exchange(lines, {}));
+  lock.unlock();
+  write(merger_.take(now()));
 }
 
 bool Forwarder::read_from(std::size_t pe) {

@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <future>
+#include <mutex>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -27,6 +28,9 @@ class Forwarder {
   /// Call it after the last fork.
   void start();
 
+  /// Puts oshrun's own lines among the PEs'. It never waits for the reader.
+  void say(const std::string& lines);
+
   /// No more will be written. `last_words` follow the PEs' output, on a line of their own.
   void finish(const std::string& last_words);
 
@@ -44,7 +48,8 @@ class Forwarder {
 
  private:
   void forward_until_finished(int link);
-  void forward_the_rest(int link);
+  void forward_the_rest();
+  void write_own_lines(std::string& lines);
   bool read_from(std::size_t pe);
   void close_source(std::size_t pe);
   void write(std::string_view bytes);
@@ -56,6 +61,9 @@ class Forwarder {
   std::vector<Descriptor> sources_;
   LineMerger merger_;
   Ends link_ = make_socket_pair();  ///< The far end is the thread's.
+  std::mutex mutex_;                ///< For the next two.
+  std::string said_;
+  std::string last_words_;
   Clock::duration time_writing_{};
   int error_ = 0;
   std::future<int> thread_;

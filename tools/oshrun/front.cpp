@@ -12,7 +12,8 @@ constexpr std::chrono::milliseconds kEchoWindow{500};
 sigset_t handled_signals() {
   sigset_t set;
   sigemptyset(&set);
-  for (const int signal : {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, SIGCHLD}) {
+  for (const int signal :
+       {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, kWhereaboutsSignal, SIGCHLD}) {
     sigaddset(&set, signal);
   }
   return set;

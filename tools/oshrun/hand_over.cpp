@@ -56,6 +56,12 @@ int cores_of_a_pe(const Options& options) {
   return options.bind_to == BindTo::kCore ? threads_of_a_pe() : 1;
 }
 
+/// No engine takes a fraction.
+template <class Unit>
+std::string rounded_up(Seconds time) {
+  return std::to_string(std::chrono::ceil<Unit>(time).count());
+}
+
 /// Those that describe this machine stay here, and the engine passes on its own by itself.
 bool travels(std::string_view variable, const Options& options) {
   const auto is_it = [&](const auto& given) { return given.first == variable; };
@@ -80,6 +86,8 @@ Words options_for_srun(const Engine& engine, const std::vector<Host>& hosts,
     words.push_back(format("--cpus-per-task=%d", cores));
   }
   if (options.tag_output) words.emplace_back("--label");
+  if (options.timeout)
+    words.push_back("--time=" + rounded_up<std::chrono::minutes>(*options.timeout));
   return words;
 }
 
@@ -100,6 +108,8 @@ Words options_for_open_mpi(const Engine& engine, const std::vector<Host>& hosts,
   if (options.tag_output) {
     append(words, is_prterun ? Words{"--output", "tag"} : Words{"--tag-output"});
   }
+  if (options.timeout)
+    append(words, {"--timeout", rounded_up<std::chrono::seconds>(*options.timeout)});
   // Names only, since any user can read a command line.
   for (const std::string& variable : variable_names()) {
     if (travels(variable, options)) append(words, {"-x", variable});
@@ -114,6 +124,9 @@ Words options_for_hydra(const std::vector<Host>& hosts, const Options& options) 
   if (!hosts.empty()) append(words, {"-f", make_host_file(hosts, ":")});
   if (options.report_bindings) ::setenv("HYDRA_TOPO_DEBUG", "1", 1);
   if (options.tag_output) words.emplace_back("-prepend-rank");
+  if (options.timeout) {
+    ::setenv("MPIEXEC_TIMEOUT", rounded_up<std::chrono::seconds>(*options.timeout).c_str(), 1);
+  }
   return words;
 }
 

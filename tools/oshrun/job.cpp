@@ -29,16 +29,22 @@ std::string describe_signal(int signal) {
 
 }  // namespace
 
-Job::Job(Front& front, std::size_t pes, bool tag_output)
+Job::Job(Front& front, std::size_t pes, const Rules& rules)
     : front_(front),
       pes_(pes),
-      pmi_(pes, [this](int status, const std::string& message) { end(status, message); }) {
+      pmi_(pes, [this](int status, const std::string& message) { end(status, message); }),
+      bulletin_(pes) {
+  if (rules.watches_for_deadlock) deadlock_watch_.emplace();
+  if (rules.timeout) {
+    timeout_ = *rules.timeout;
+    timeout_at_ = Clock::now() + std::chrono::ceil<Clock::duration>(timeout_);
+  }
   // Where both streams go to one place, one pipe keeps a PE's lines in order and others' whole.
   const FileStatus out = file_behind(STDOUT_FILENO);
   const FileStatus err = file_behind(STDERR_FILENO);
-  outputs_.emplace_back(STDOUT_FILENO, pes, tag_output);
+  outputs_.emplace_back(STDOUT_FILENO, pes, rules.tags_output);
   if (out.st_dev != err.st_dev || out.st_ino != err.st_ino) {
-    outputs_.emplace_back(STDERR_FILENO, pes, tag_output);
+    outputs_.emplace_back(STDERR_FILENO, pes, rules.tags_output);
   }
 }
 
@@ -61,6 +67,7 @@ void Job::run(Spawner& spawner, const Placement& placement) {
                  *pe));
     }
     if (running_.empty() && phase_ == Phase::kRunning) escalate();
+    end_if_stuck();
     wait_and_serve();
     pass_signals_on(false);
     if (Clock::now() >= next_step_) escalate();
@@ -88,7 +95,7 @@ void Job::wait_and_serve() {
   watched.reserve(pes_ + 2);
   for (std::size_t pe = 0; pe < pes_; ++pe) watched.push_back(pmi_.interest(pe));
   for (const pollfd& interest : front_.interests()) watched.push_back(interest);
-  wait_for(watched, next_step_);
+  wait_for(watched, next_duty());
   for (std::size_t pe = 0; pe < pes_; ++pe) {
     if (watched[pe].revents != 0) pmi_.serve(pe);
   }
@@ -96,6 +103,10 @@ void Job::wait_and_serve() {
 
 void Job::pass_signals_on(bool starting) {
   for (const auto [signal, from_keyboard] : front_.take_signals()) {
+    if (signal == kWhereaboutsSignal) {
+      outputs_.back().say("oshrun: the PEs are here:" + whereabouts() + '\n');
+      continue;
+    }
     if (signal != SIGUSR1 && signal != SIGUSR2) cut_short_ = true;
     if ((signal == SIGINT || signal == SIGTERM) && ++interruptions_ > 1) {
       end(status_for_signal(signal), format("killed the job on a second interruption, by %s.",
@@ -113,6 +124,26 @@ void Job::pass_signals_on(bool starting) {
     kill_now();
   }
 }
+
+void Job::end_if_stuck() {
+  if (phase_ != Phase::kRunning) return;
+  if (Clock::now() >= timeout_at_) {
+    end(kTimedOutStatus, format("the job has reached its --timeout of %.9g s. The PEs were here:",
+                                timeout_.count()) +
+                             whereabouts());
+  } else if (deadlock_watch_ && Clock::now() >= deadlock_watch_->next_look() &&
+             deadlock_watch_->finds_deadlock(running_, bulletin_)) {
+    end(1, "deadlock: every PE waits in the library, and nothing is on its way." + whereabouts() +
+               "\n  Look for a call that one PE skips, or that PEs make in different orders.");
+  }
+}
+
+Time Job::next_duty() const {
+  if (phase_ != Phase::kRunning) return next_step_;
+  return std::min(timeout_at_, deadlock_watch_ ? deadlock_watch_->next_look() : kNever);
+}
+
+std::string Job::whereabouts() { return describe_whereabouts(pes_, running_, bulletin_, pmi_); }
 
 /// False once no child is left.
 bool Job::reap() {
@@ -185,7 +216,7 @@ void Job::escalate() {
 }
 
 void Job::signal_everything(int signal) const {
-  std::set<pid_t> processes = descendants();
+  std::set<pid_t> processes = descendants(all_processes());
   for (const auto& [pid, pe] : running_) processes.insert(pid);
   for (const pid_t pid : processes) ::kill(pid, signal);
 }
@@ -215,6 +246,7 @@ void Job::wait_for_readers() {
       wait_for(watched, output.has_reader() ? deadline : kNever);
       if (watched[0].revents != 0) break;
       for (const Front::Signal signal : front_.take_signals()) {
+        if (signal.number == kWhereaboutsSignal) continue;
         if (signal.number == SIGUSR1 || signal.number == SIGUSR2) continue;
         cut_short_ = true;
         if (status_ == 0) status_ = status_for_signal(signal.number);

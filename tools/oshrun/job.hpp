@@ -5,20 +5,29 @@
 
 #include <cstddef>
 #include <deque>
-#include <map>
+#include <optional>
 #include <string>
 
+#include "tools/oshrun/bulletin_reader.hpp"
+#include "tools/oshrun/deadlock_watch.hpp"
 #include "tools/oshrun/forwarder.hpp"
 #include "tools/oshrun/front.hpp"
 #include "tools/oshrun/placement.hpp"
 #include "tools/oshrun/pmi_server.hpp"
 #include "tools/oshrun/spawner.hpp"
+#include "tools/oshrun/whereabouts.hpp"
 
 namespace farside::oshrun {
 
 class Job {
  public:
-  Job(Front& front, std::size_t pes, bool tag_output);
+  struct Rules {
+    bool tags_output;
+    std::optional<Seconds> timeout;
+    bool watches_for_deadlock;
+  };
+
+  Job(Front& front, std::size_t pes, const Rules& rules);
 
   /// Returns when the PEs, and all that they started, are gone.
   void run(Spawner& spawner, const Placement& placement);
@@ -32,6 +41,9 @@ class Job {
   void start(Spawner& spawner, const Placement& placement);
   void wait_and_serve();
   void pass_signals_on(bool starting);
+  void end_if_stuck();
+  Time next_duty() const;
+  std::string whereabouts();
   bool reap();
   void judge_exit(std::size_t pe, int wait_status);
   void end(int status, const std::string& message);
@@ -44,7 +56,11 @@ class Job {
   std::size_t pes_;
   PmiServer pmi_;
   std::deque<Forwarder> outputs_;  ///< Standard output first and standard error last; maybe one.
-  std::map<pid_t, std::size_t> running_;
+  RunningPes running_;
+  BulletinReader bulletin_;
+  std::optional<DeadlockWatch> deadlock_watch_;
+  Seconds timeout_{};
+  Time timeout_at_ = kNever;
 
   Phase phase_ = Phase::kRunning;
   Time next_step_ = kNever;

@@ -31,6 +31,12 @@ std::string LineMerger::take(Time now) {
   }
 }
 
+void LineMerger::interject(std::string_view lines) {
+  if (lines.empty()) return;
+  if (std::exchange(open_, nullptr)) ready_ += '\n';
+  ready_ += lines;
+}
+
 Time LineMerger::deadline() const {
   Time first = kNever;
   for (const Source& source : sources_) first = std::min(first, due(source));

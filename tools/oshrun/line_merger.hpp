@@ -32,7 +32,8 @@ class LineMerger {
   /// When `take` will give more, even if nothing is added.
   Time deadline() const;
 
-  bool line_is_open() const { return open_ != nullptr; }
+  /// Has oshrun's own `lines` come next, after a newline that ends any open line.
+  void interject(std::string_view lines);
 
  private:
   struct Source {

@@ -25,7 +25,8 @@ int run_here(const Options& options) {
   const int pes = options.pes.value_or(std::min(default_pe_count(cores, quota), kMaxPes));
   spawner.make_room(static_cast<std::size_t>(pes));
 
-  Job job(front, static_cast<std::size_t>(pes), options.tag_output);
+  Job job(front, static_cast<std::size_t>(pes),
+          {options.tag_output, options.timeout, checks_fully()});
   {
     CoreClaims claims;  // Given up before the wait for a slow reader.
     const Placement placement =

@@ -3,11 +3,15 @@
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>
 #include <CLI/Formatter.hpp>
+#include <charconv>
 #include <cstdio>
 #include <cstdlib>
 
+#include "base/misspelt_settings.hpp"
 #include "base/settings.hpp"
+#include "base/spelling.hpp"
 #include "base/text.hpp"
+#include "tools/oshrun/open_mpi_options.hpp"
 
 namespace farside::oshrun {
 namespace {
@@ -40,8 +44,28 @@ int read_pe_count(const std::string& text) {
   return static_cast<int>(*count);
 }
 
+Seconds read_timeout(const std::string& text) {
+  constexpr double kMostSeconds = 1e9;
+  const char* const end = text.data() + text.size();
+  double seconds = 0;
+  if (std::from_chars(text.data(), end, seconds).ptr != end || !(seconds > 0) ||
+      seconds > kMostSeconds) {
+    refuse("--timeout '" + text + "' is no time limit",
+           "Give a number of seconds above 0 and up to 1000000000, such as 30 or 0.5");
+  }
+  return Seconds(seconds);
+}
+
+/// With Open MPI, "ppr" can stand in for -n. To ignore it then would start another job.
+void check_mapping(const Options& options, const std::string& text) {
+  if (!options.pes && lower_case(text).starts_with("ppr:")) {
+    refuse("--map-by " + text + " does not set the number of PEs here", "Give it with -n");
+  }
+}
+
 BindTo read_binding(const std::string& text) {
-  const std::string word = lower_case(text);
+  // Open MPI's qualifiers, such as overload-allowed, permit what is always done here.
+  const std::string word = lower_case(text.substr(0, text.find(':')));
   if (word == "core") return BindTo::kCore;
   if (word == "hwthread") return BindTo::kHardwareThread;
   if (word == "numa") return BindTo::kNuma;
@@ -67,11 +91,12 @@ void add_variable(Options& options, const std::string& text) {
 void add_setting(Options& options, const std::string& name, const std::string& value) {
   const Setting* setting = find_setting(lower_case(name));
   if (!setting) {
-    std::string names;
-    for (const Setting& known : all_settings()) {
-      names.append(names.empty() ? "" : ", ").append(known.name);
-    }
-    refuse("there is no setting '" + name + "'", "Use one of " + names);
+    const Setting& nearest = nearest_setting(name);
+    // Some settings begin as Open MPI's do, and a slip in one of those must not pass in silence.
+    const bool is_slip = edit_distance(name, nearest.name) <= 2 && nearest.accepts(value);
+    if (is_open_mpi_parameter(name) && !is_slip) return;
+    refuse("there is no setting '" + name + "'",
+           "The nearest is " + std::string(nearest.name) + "; oshinfo --all lists them");
   }
   if (!setting->accepts(value)) {
     refuse("the setting " + name + " has the malformed value '" + value + "'", setting->cure);
@@ -104,7 +129,7 @@ std::optional<Options> parse_options(Words words) {
     return app.add_option(names)->description(help)->type_name(value)->take_all();
   };
   const auto* pes = with_value(
-      "-n,--np", "N", "Start N PEs; also -np (default: one for each slot, or each usable core)");
+      "-n,-c,--np", "N", "Start N PEs; also -np (default: one for each slot, or each usable core)");
   const auto* hosts = with_value("-H,--host,--hosts", "HOST[:SLOTS],...", "Run on these hosts");
   const auto* host_files =
       with_value("-f,--hostfile,--machinefile", "FILE", "Run on the hosts that FILE lists");
@@ -119,6 +144,15 @@ std::optional<Options> parse_options(Words words) {
   const auto* bindings = with_value("--bind-to", "UNIT",
                                     "core, hwthread, numa, package or none (default: an equal "
                                     "share of the free cores)");
+  const auto* timeouts = with_value(
+      "--timeout", "SECONDS", "Then say where each PE is and end the job; SIGURG only says where");
+  const auto* checks = app.add_flag("--check")->disable_flag_override()->description(
+      "Look for more mistakes; short for --mca check full");
+  // An empty group keeps an option out of the help.
+  const auto* mappings = with_value("--map-by", "", "")->group("");
+  for (const auto& [names, values] : kIgnoredOptions) {
+    (values == 0 ? app.add_flag(names) : with_value(names, "", "")->type_size(values))->group("");
+  }
   app.add_flag("--report-bindings", options.report_bindings, "Print where each PE is bound");
   app.add_flag("--tag-output", options.tag_output, "Start each line with its PE's number");
   app.set_version_flag("-V,--version", "oshrun (Farside) " FARSIDE_VERSION,
@@ -140,11 +174,14 @@ std::optional<Options> parse_options(Words words) {
   if (!options.pes && !options.hosts.empty()) options.pes = options.hosts.slots();
   for (const std::string& text : launchers->results()) options.launcher = launcher_named(text);
   for (const std::string& text : bindings->results()) options.bind_to = read_binding(text);
+  for (const std::string& text : mappings->results()) check_mapping(options, text);
+  for (const std::string& text : timeouts->results()) options.timeout = read_timeout(text);
   for (const std::string& text : variables->results()) add_variable(options, text);
   const Words& pairs = settings->results();
   for (std::size_t i = 0; i + 1 < pairs.size(); i += 2)
     add_setting(options, pairs[i], pairs[i + 1]);
   for (const std::string& text : transports->results()) add_setting(options, "transport", text);
+  if (checks->count() > 0) add_setting(options, "check", "full");
   if (options.command.empty()) {
     refuse("no program was given", "Name one after the options, as in: oshrun -n 4 ./program");
   }

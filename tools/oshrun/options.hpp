@@ -24,6 +24,7 @@ struct Options {
   BindTo bind_to = BindTo::kShare;
   bool report_bindings = false;
   bool tag_output = false;
+  std::optional<Seconds> timeout;
   std::vector<std::string> command;
 };
 

@@ -63,6 +63,14 @@ void PmiServer::disconnect(std::size_t pe) {
   client.exited = true;
 }
 
+std::vector<std::size_t> PmiServer::absent_from_barrier() const {
+  std::vector<std::size_t> absent;
+  for (std::size_t pe = 0; pe < clients_.size(); ++pe) {
+    if (!is_in_barrier(pe)) absent.push_back(pe);
+  }
+  return absent;
+}
+
 std::optional<std::size_t> PmiServer::missed_at_barrier() const {
   if (in_barrier_ == 0) return std::nullopt;
   for (std::size_t pe = 0; pe < clients_.size(); ++pe) {
@@ -154,6 +162,7 @@ void PmiServer::enter_barrier(Client& client) {
   client.in_barrier = true;
   if (++in_barrier_ < clients_.size()) return;
   in_barrier_ = 0;
+  has_passed_a_barrier_ = true;
   for (Client& waiter : clients_) {
     waiter.in_barrier = false;
     waiter.unsent += make_line("barrier_out");

@@ -36,6 +36,10 @@ class PmiServer {
 
   Stage stage(std::size_t pe) const { return clients_[pe].stage; }
 
+  bool is_in_barrier(std::size_t pe) const { return clients_[pe].in_barrier; }
+  std::vector<std::size_t> absent_from_barrier() const;
+  bool has_passed_a_barrier() const { return has_passed_a_barrier_; }
+
   /// A PE that has exited, and that others wait for in the barrier.
   std::optional<std::size_t> missed_at_barrier() const;
 
@@ -60,6 +64,7 @@ class PmiServer {
   EndJob end_job_;
   std::map<std::string, std::string, std::less<>> values_;
   std::size_t in_barrier_ = 0;
+  bool has_passed_a_barrier_ = false;
 };
 
 }  // namespace farside::oshrun

@@ -10,6 +10,8 @@
 #include <array>
 #include <cerrno>
 #include <chrono>
+#include <climits>
+#include <cstdint>
 #include <span>
 #include <stdexcept>
 #include <string>
@@ -22,6 +24,7 @@ namespace farside::oshrun {
 
 using Words = std::vector<std::string>;
 
+inline constexpr int kTimedOutStatus = 124;  ///< As the timeout command's.
 inline constexpr int kNotExecutableStatus = 126;
 inline constexpr int kNotFoundStatus = 127;
 
@@ -75,12 +78,14 @@ inline Ends make_socket_pair() {
 
 using Clock = std::chrono::steady_clock;
 using Time = Clock::time_point;
+using Seconds = std::chrono::duration<double>;
 inline constexpr Time kNever = Time::max();
 
-/// Returns when one of `watched` is ready, or at `deadline`.
+/// Returns when one of `watched` is ready, or by `deadline`.
 inline void wait_for(std::span<pollfd> watched, Time deadline = kNever, Time now = Clock::now()) {
   const auto left = std::chrono::ceil<std::chrono::milliseconds>(std::max(deadline, now) - now);
-  ::poll(watched.data(), watched.size(), deadline == kNever ? -1 : static_cast<int>(left.count()));
+  const auto limit = static_cast<int>(std::min<std::int64_t>(left.count(), INT_MAX));
+  ::poll(watched.data(), watched.size(), deadline == kNever ? -1 : limit);
 }
 
 }  // namespace farside::oshrun
