@@ -1,6 +1,6 @@
 find_package(GTest REQUIRED)
 
 foreach(folder support unruly base memheap transport runtime shmem oshrun launch layers tools legacy
-               network mpi)
+               network mpi debugging)
   add_subdirectory(${folder})
 endforeach()

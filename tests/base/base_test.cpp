@@ -6,6 +6,8 @@
 #include "base/machine.hpp"
 #include "base/pmi_wire.hpp"
 #include "base/settings.hpp"
+#include "base/spelling.hpp"
+#include "base/subprocess.hpp"
 #include "base/text.hpp"
 #include "tests/support/command.hpp"
 
@@ -19,6 +21,23 @@ using testing::HasSubstr;
 constexpr std::size_t kKiB = 1024;
 constexpr std::size_t kMiB = 1024 * kKiB;
 constexpr std::size_t kGiB = 1024 * kMiB;
+
+TEST(Spelling, CountsEditsAndPrefersANameThatHoldsWhatWasTyped) {
+  EXPECT_EQ(edit_distance("kitten", "sitting"), 3U);
+  EXPECT_EQ(edit_distance("", "abc"), 3U);
+  const std::vector<std::string> names{"debug", "peer_timeout", "atomics"};
+  EXPECT_EQ(nearest_name("dbeug", names), "debug");
+  EXPECT_EQ(nearest_name("time", names), "peer_timeout");
+}
+
+TEST(OutputOf, GivesWhatAProgramPrintsOrNothing) {
+  using namespace std::chrono_literals;
+  const std::vector<std::string> both{"sh", "-c", "echo out; echo err >&2"};
+  EXPECT_EQ(output_of(both, ErrorOutput::kept, 60s), "out\nerr\n");
+  EXPECT_EQ(output_of(both, ErrorOutput::dropped, 60s), "out\n");
+  EXPECT_EQ(output_of({"/no/such/program"}, ErrorOutput::kept, 60s), "");
+  EXPECT_EQ(output_of({"sleep", "1000"}, ErrorOutput::kept, 10ms), "");
+}
 
 TEST(ParseSize, ScalesByPowersOfTwoInEitherCase) {
   EXPECT_EQ(parse_size("0"), 0U);

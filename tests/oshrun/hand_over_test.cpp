@@ -82,6 +82,19 @@ TEST_F(HandOver, SpeaksToSrun) {
                 ending_);
 }
 
+TEST_F(HandOver, PassesOnATimeoutRoundedUp) {
+  const auto command_for = [&](const std::string& launcher) {
+    return oshrun({"--launcher", launcher, "--timeout", "60.5", "job"}).out;
+  };
+  for (const char* engine : {"bin/srun", "bin/prterun", "bin/orterun"}) install(engine);
+  fs::permissions(folder_.write("bin/mpiexec.hydra", "#!/bin/sh\necho $MPIEXEC_TIMEOUT"),
+                  fs::perms::owner_all);
+  EXPECT_THAT(command_for("srun"), HasSubstr(" --time=2 "));
+  EXPECT_THAT(command_for("prterun"), HasSubstr(" --timeout 61 "));
+  EXPECT_THAT(command_for("openmpi"), HasSubstr(" --timeout 61 "));
+  EXPECT_EQ(command_for("hydra"), "61\n");
+}
+
 TEST_F(HandOver, TakesTheBestThatIsInstalled) {
   for (const std::string name : {"srun", "mpiexec.hydra", "mpirun", "prterun"}) {
     install("bin/" + name, "mpirun (Open MPI) 5.0.0");

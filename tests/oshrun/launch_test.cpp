@@ -80,7 +80,16 @@ TEST(Options, RefusesAMistakeWithItsCure) {
       {{"-", "echo"}, "no option -"},
       {{"-x", "=1", "echo"}, "NAME=VALUE"},
       {{"--bind-to", "moon", "echo"}, "core, hwthread"},
-      {{"--mca", "transprot", "shm", "echo"}, "Use one of transport"},
+      {{"--mca", "transprot", "shm", "echo"}, "The nearest is transport;"},
+      {{"--mca", "size", "1g", "echo"}, "The nearest is node_size;"},
+      {{"--mca", "atomic", "nic", "echo"}, "The nearest is atomics;"},
+      {{"--mca", "mpool_rdma_print_stat", "1", "echo"}, "The nearest is mpool_rdma_print_stats;"},
+      {{"--map-by", "ppr:2:node", "echo"}, "Give it with -n"},
+      {{"--timeout", "0", "echo"}, "such as 30 or 0.5"},
+      {{"--timeout", "-1", "echo"}, "'-1' is no time limit"},
+      {{"--timeout", "5m", "echo"}, "'5m' is no time limit"},
+      {{"--timeout", "nan", "echo"}, "'nan' is no time limit"},
+      {{"--timeout", "1e99", "echo"}, "'1e99' is no time limit"},
       {{"--mca", "symmetric_size", "much", "echo"}, "such as 512m"},
       {{"--transport", "pigeon", "echo"}, "Use auto, shm"}};
   for (const auto& [words, cure] : mistakes) {
@@ -89,6 +98,21 @@ TEST(Options, RefusesAMistakeWithItsCure) {
     EXPECT_EQ(outcome.out, "");
     EXPECT_THAT(outcome.err, HasSubstr(cure));
   }
+}
+
+TEST(Options, CheckAsksForFullChecks) {
+  EXPECT_EQ(run_job(1, {"--check", "printenv", "FARSIDE_CHECK"}).out, "full\n");
+}
+
+TEST(Options, AcceptsAJobScriptForOpenMpi) {
+  const Outcome outcome = run({"sh", "-c", R"("$0" --allow-run-as-root -oversubscribe -c 2 -q \
+      --mca btl self,vader -mca pml ob1 --mca btl_tcp_if_include lo --mca atomic basic \
+      --mca coll ^hcoll --prtemca plm ssh --map-by ppr:2:node:PE=1 --rank-by core -bynode \
+      --bind-to none:overload-allowed --use-hwthread-cpus --prefix /opt printenv PMI_SIZE)",
+                               tool("oshrun")});
+  EXPECT_EQ(outcome.status, 0);
+  EXPECT_EQ(outcome.out, "2\n2\n");
+  EXPECT_EQ(outcome.err, "");
 }
 
 TEST(Options, PrintsHelpAndVersion) {
@@ -120,7 +144,8 @@ TEST(Launch, AddsOnlyItsOwnPmiVariables) {
   const Outcome outcome =
       run({"env", "-i", "A=1", "PMIX_RANK=7", "PMI_PORT=1", tool("oshrun"), "-n", "1", "env"});
   EXPECT_THAT(sorted_lines(outcome.out),
-              testing::ElementsAre("A=1", StartsWith("PMI_FD="), "PMI_RANK=0", "PMI_SIZE=1"));
+              testing::ElementsAre("A=1", StartsWith("PMI_FARSIDE_BULLETIN="),
+                                   StartsWith("PMI_FD="), "PMI_RANK=0", "PMI_SIZE=1"));
 }
 
 TEST(Launch, PassesDownTheUsersDescriptorsAndOneMore) {

@@ -5,7 +5,9 @@
 #include "base/text.hpp"
 
 namespace farside::oshrun {
+namespace {
 
+/// As `exec` takes them, with a null at the end.
 std::vector<char*> pointers_to(Words& words) {
   std::vector<char*> pointers;
   pointers.reserve(words.size() + 1);
@@ -13,6 +15,8 @@ std::vector<char*> pointers_to(Words& words) {
   pointers.push_back(nullptr);
   return pointers;
 }
+
+}  // namespace
 
 int execute(Words command) {
   const std::vector<char*> arguments = pointers_to(command);
