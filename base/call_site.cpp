@@ -59,7 +59,13 @@ void find_object(Frame& frame) {
   ::dl_iterate_phdr(visit, &frame);
 }
 
+/// A static program drops its unwind tables before the last destructors, and unwinding then aborts.
+[[gnu::noinline]] bool can_unwind() {
+  return _Unwind_FindEnclosingFunction(__builtin_return_address(0)) != nullptr;
+}
+
 std::vector<Frame> innermost_frames() {
+  if (!can_unwind()) return {};
   static constexpr std::size_t kMost = 64;
   const auto visit = [](_Unwind_Context* context, void* data) {
     auto& found = *static_cast<std::vector<Frame>*>(data);
@@ -79,7 +85,10 @@ struct Caller {
   std::string_view file;
   std::int64_t line;
 
-  bool is_overload_in_header() const { return file == "shmem.h" || file == "pshmem.h"; }
+  /// By its signature too, since some versions of addr2line give the including file's name.
+  bool is_overload_in_header() const {
+    return file == "shmem.h" || (function.starts_with("shmem_") && function.ends_with(')'));
+  }
 
   /// In the archive, the public names only jump to the profiling ones, and so leave no frame.
   bool is_in_archive() const {

@@ -122,7 +122,7 @@ static void mistake(void) {
   setvbuf(stdout, buffer, _IOFBF, sizeof buffer);
   printf("PE %d has not flushed\n", me);
   shmem_barrier_all();
-  shmem_int_p(&flag, 1, 99); /* mistake */
+  shmem_p(&flag, 1, 99); /* mistake */
   puts("not reached");
 }
 
@@ -130,6 +130,11 @@ static void mistake_in_child(void) {
   if (me == 0 && fork() == 0) shmem_int_p(&flag, 1, 0);
   wait(NULL);
   mistake();
+}
+
+static void early_exit(void) {
+  if (me == 0) await_go();
+  exit(0);
 }
 
 static void nothing(void) {}
@@ -152,6 +157,7 @@ int main(int argc, char** argv) {
                    SCENARIO(relay),
                    SCENARIO(mistake),
                    SCENARIO(mistake_in_child),
+                   SCENARIO(early_exit),
                    SCENARIO(nothing)};
   int provided;
   for (size_t i = 0; argc > 1 && i < sizeof scenarios / sizeof *scenarios; ++i) {

@@ -236,6 +236,17 @@ TEST_P(CallSite, FollowsAnErrorInFortran) {
               EndsWith("\n  It was called " + at("mistake", "stuck.f90") + ".\n"));
 }
 
+TEST_P(CallSite, DoesNoHarmInAWaitAtExit) {
+  expect_report({"-n", "2", stuck(Words{"-g"} + GetParam().options), "early_exit"},
+                {"PE 0: running in the program", "PE 1: in shmem_finalize (at exit)*"});
+}
+
+TEST(CallSiteInCxx, IsNotTheOverloadInTheHeader) {
+  const std::string program = build({tool("oshc++"), "-g", "-pthread", kFolder + "stuck.c"});
+  EXPECT_THAT(run_job(1, {"--check", program, "mistake"}).err,
+              EndsWith("\n  It was called " + at("mistake") + ".\n"));
+}
+
 TEST(Signal, FoldsLikePesAndLetsTheJobGoOn) {
   for (const LinkMode& mode : basic_link_modes()) {
     expect_straggler(stuck(Words{"-g"} + mode.options), ' ' + at("barrier"));

@@ -144,8 +144,8 @@ std::optional<Options> parse_options(Words words) {
   const auto* bindings = with_value("--bind-to", "UNIT",
                                     "core, hwthread, numa, package or none (default: an equal "
                                     "share of the free cores)");
-  const auto* timeouts = with_value(
-      "--timeout", "SECONDS", "Then say where each PE is and end the job; SIGURG only says where");
+  const auto* timeouts =
+      with_value("--timeout", "SECONDS", "After that time, say where each PE is and end the job");
   const auto* checks = app.add_flag("--check")->disable_flag_override()->description(
       "Look for more mistakes; short for --mca check full");
   // An empty group keeps an option out of the help.
