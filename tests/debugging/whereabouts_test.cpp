@@ -149,6 +149,16 @@ TEST(Timeout, SurvivesAPeThatScribblesOnTheBulletin) {
   EXPECT_THAT(outcome.err, EndsWith("were here:\n  PEs 0-1: running in the program\n"));
 }
 
+TEST(Bulletin, IsClosedToAnotherUser) {
+  const std::string as_nobody = "setpriv --reuid 65534 --regid 65534 --clear-groups ";
+  if (run({"sh", "-c", as_nobody + "true"}).status != 0) GTEST_SKIP() << "It needs a second user.";
+  const std::string peek = "head -c 1 /proc/${PMI_FARSIDE_BULLETIN/://fd/}";
+  const Outcome outcome =
+      run_job(1, {"bash", "-c", peek + "; " + as_nobody + peek}, {.environment = {"LC_ALL=C"}});
+  EXPECT_EQ(outcome.out.size(), 1U);
+  EXPECT_THAT(outcome.err, HasSubstr("Permission denied"));
+}
+
 using Deadlock = CountingThreads;
 
 TEST_F(Deadlock, EndsTheJobWithEachPesWait) {
