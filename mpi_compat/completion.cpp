@@ -127,6 +127,15 @@ std::optional<std::size_t> find_complete(Requests handles) {
   return is_any_pending ? std::nullopt : std::optional(handles.size());
 }
 
+bool await_all(Requests handles, Patience patience) {
+  std::size_t settled = 0;
+  const Awaiting awaiting([&] { return describe(request_of(handles[settled])); });
+  return look(patience, [&] {
+    while (settled < handles.size() && state_of(handles[settled]) != State::pending) ++settled;
+    return settled == handles.size();
+  });
+}
+
 }  // namespace
 
 std::string describe_wanted(const Envelope& wanted) {
@@ -158,12 +167,7 @@ void complete_one(MPI_Request& handle, Manner manner, MPI_Status* status, int* f
 
 void complete_all(Requests handles, Manner manner, MPI_Status* statuses, int* flag) {
   require_valid(handles);
-  std::size_t settled = 0;
-  const Awaiting awaiting([&] { return describe(request_of(handles[settled])); });
-  const bool is_done = look(manner.patience, [&] {
-    while (settled < handles.size() && state_of(handles[settled]) != State::pending) ++settled;
-    return settled == handles.size();
-  });
+  const bool is_done = await_all(handles, manner.patience);
   set_flag(flag, is_done);
   if (!is_done) return;
   Harvest harvest(manner);

@@ -11,6 +11,17 @@ using net::PacketReader;
 /// Below this, a second core saves less than the letters and calls that it takes.
 constexpr Count kSmallestShared = 64 << 10;
 
+/// The kernel cannot write to pages that the program's own signal handler would unprotect.
+bool read_by_copying(const shm::ForeignBuffer& source, std::byte* dest, std::size_t bytes) {
+  std::vector<std::byte> piece(kSmallestShared);
+  for (std::size_t done = 0; done < bytes; done += piece.size()) {
+    piece.resize(std::min(piece.size(), bytes - done));
+    if (!source.read(done, piece.data(), piece.size())) return false;
+    std::ranges::copy(piece, dest + done);
+  }
+  return true;
+}
+
 Count length_of(const Letter& letter, Bytes rest) {
   return letter.kind == Letter::Kind::eager ? std::ssize(rest)
                                             : PacketReader(rest).take<Offer>().bytes;
@@ -156,7 +167,8 @@ bool Engine::try_fetch_foreign(Request& receive, const shm::ForeignBuffer& sourc
   send_letter(receive.pe, Letter::Kind::share, {},
               {net::bytes_of(Acceptance{receive.to_move, receive.partner, receive.number}),
                net::bytes_of(shm::ForeignBuffer(dest))});
-  if (!source.read(0, dest, static_cast<std::size_t>(receive.moved))) {
+  const auto half = static_cast<std::size_t>(receive.moved);
+  if (!source.read(0, dest, half) && !read_by_copying(source, dest, half)) {
     fatal("MPI",
           "cannot read the %ld bytes of a message from PE %d.\n"
           "Check the counts and the buffers of the send and the receive. If they are right, set "

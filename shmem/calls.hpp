@@ -28,21 +28,15 @@ enum class Kind : std::uint8_t {
   scan,
 };
 
-/// A call whose arguments count only in messages.
+/// The members must also agree on the arguments.
 template <class... Numbers>
 constexpr Call call_of(Kind kind, const char* routine, const char* pattern = "",
                        Numbers... arguments) {
   return {routine,
-          hash_of(0, static_cast<std::uint64_t>(kind)),
+          hash_of(0, static_cast<std::uint64_t>(kind), arguments...),
           pattern,
           {static_cast<std::ptrdiff_t>(arguments)...},
           kind == Kind::broadcast || kind == Kind::scan};
-}
-
-constexpr Call with_equal_arguments(Call call) {
-  const auto [first, second, third] = call.arguments;
-  call.essence = hash_of(call.essence, static_cast<std::uint64_t>(first), second, third);
-  return call;
 }
 
 /// A routine's name holds its type and its operation.

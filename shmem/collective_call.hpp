@@ -42,10 +42,9 @@ class CollectiveCall {
  private:
   enum class InPlace : bool { refused, allowed };
 
-  Meeting meet(Call call) const {
+  Meeting meet(const Call& call) const {
     abandon_call_if_cut_off();
-    if (group_.job().checks_fully()) call = with_equal_names(with_equal_arguments(call));
-    return {group_, call};
+    return {group_, group_.job().checks_fully() ? with_equal_names(call) : call};
   }
   void require_apart(const void* dest, std::size_t dest_bytes, const void* source,
                      std::size_t source_bytes, InPlace in_place) const;

@@ -14,9 +14,7 @@ namespace {
 class HeapMeeting {
  public:
   HeapMeeting(Library& state, const Call& call)
-      : state_(state),
-        routine_(call.routine),
-        meeting_(state.everyone(), with_equal_arguments(call)) {}
+      : state_(state), routine_(call.routine), meeting_(state.everyone(), call) {}
 
   /// Without the check, sizes may differ. The heaps stay alike if all take the largest.
   std::size_t common(std::size_t bytes) const {

@@ -2,11 +2,11 @@
 
 #include <sys/mman.h>
 
-#include <cstdint>
 #include <functional>
 
 #include "base/diagnostics.hpp"
 #include "base/machine.hpp"
+#include "memheap/segments.hpp"
 
 namespace farside::shmem {
 namespace {
@@ -15,12 +15,22 @@ std::size_t digest_of(const char* source, std::size_t bytes) {
   return std::hash<std::string_view>{}({source, bytes});
 }
 
-/// Freeing a long buffer unmaps it. Asking about a short one would cost more than its put.
-bool is_unmapped(const char* source, std::size_t bytes) {
-  const std::size_t lead = reinterpret_cast<std::uintptr_t>(source) % page_size();
-  return bytes >= page_size() &&
-         ::msync(const_cast<char*>(source - lead), lead + bytes, MS_ASYNC) != 0;
-}
+/// Freeing a long array unmaps it. Asking takes a system call, so the last answer is kept.
+class MappedPages {
+ public:
+  bool hold(const char* source, std::size_t bytes) {
+    if (known_.contains(source, bytes)) return true;
+    const std::size_t first = round_down(Span{}.offset_of(source), page_size());
+    const Span pages{reinterpret_cast<std::byte*>(first),
+                     round_up(Span{}.offset_of(source) + bytes, page_size()) - first};
+    if (::msync(pages.base, pages.bytes, MS_ASYNC) != 0) return false;
+    known_ = pages;
+    return true;
+  }
+
+ private:
+  Span known_;
+};
 
 }  // namespace
 
@@ -29,8 +39,8 @@ void PendingPuts::add(const char* routine, const void* source, std::size_t bytes
   const Put put{routine, digest_of(first, bytes)};
   const std::lock_guard lock(mutex_);
   if (puts_.size() == kMost) return;
-  const auto [entry, is_new] = puts_.try_emplace({pe, first, bytes}, put);
-  if (!is_new) require_unchanged(routine, entry->first, entry->second);
+  const auto entry = puts_.try_emplace({pe, first, bytes}, put).first;
+  if (entry->second.digest != put.digest) report(routine, entry->first, entry->second, "changed");
 }
 
 void PendingPuts::complete(const char* routine, std::optional<int> pe) {
@@ -38,20 +48,22 @@ void PendingPuts::complete(const char* routine, std::optional<int> pe) {
   const std::lock_guard lock(mutex_);
   const auto first = pe ? puts_.lower_bound({*pe, nullptr, 0}) : puts_.begin();
   const auto end = pe ? puts_.lower_bound({*pe + 1, nullptr, 0}) : puts_.end();
+  MappedPages pages;
   for (auto entry = first; entry != end; ++entry) {
-    require_unchanged(routine, entry->first, entry->second);
+    const auto& [key, put] = *entry;
+    const auto [target, source, bytes] = key;
+    if (!pages.hold(source, bytes)) report(routine, key, put, "freed");
+    if (digest_of(source, bytes) != put.digest) report(routine, key, put, "changed");
   }
   puts_.erase(first, end);
 }
 
-void PendingPuts::require_unchanged(const char* routine, const Key& key, const Put& put) {
+void PendingPuts::report(const char* routine, const Key& key, const Put& put, const char* fate) {
   const auto [pe, source, bytes] = key;
-  const bool is_freed = is_unmapped(source, bytes);
-  if (!is_freed && digest_of(source, bytes) == put.digest) return;
   fatal(routine,
         "source %p of an earlier %s, of %zu bytes to PE %d, was %s before that put completed.\n"
         "Call shmem_quiet on the put's context before reusing the buffer, or use a blocking put.",
-        static_cast<const void*>(source), put.routine, bytes, pe, is_freed ? "freed" : "changed");
+        static_cast<const void*>(source), put.routine, bytes, pe, fate);
 }
 
 }  // namespace farside::shmem

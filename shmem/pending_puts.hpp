@@ -28,7 +28,8 @@ class PendingPuts {
     std::size_t digest;
   };
 
-  static void require_unchanged(const char* routine, const Key& key, const Put& put);
+  [[noreturn]] static void report(const char* routine, const Key& key, const Put& put,
+                                  const char* fate);
 
   std::mutex mutex_;
   std::map<Key, Put> puts_;

@@ -105,6 +105,8 @@ void put_with_signal(void* dest, const void* source, std::size_t bytes, Signal s
   if (std::byte* mapped = direct_map.find(dest, peer, bytes)) {
     copy_bytes(mapped, source, bytes);  // The atomic's release orders the signal after it.
   } else if (bytes > 0) {
+    // An answer to the signal shows that the source is free, so this put must not be watched.
+    if (library(routine).job().checks_fully()) buffer = Buffer::on_return;
     put_slowly(dest, source, bytes, pe, ctx, routine, buffer);
     if (Channel* channel = library(routine).context(routine, ctx).channel.get()) {
       channel->fence(peer);

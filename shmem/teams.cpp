@@ -28,11 +28,6 @@ bool has_contexts_field(Routine routine, long mask, const shmem_team_config_t* c
   return true;
 }
 
-Call split_call(const Team& parent, const Call& call) {
-  abandon_call_if_cut_off();
-  return parent.group->job().checks_fully() ? with_equal_arguments(call) : call;
-}
-
 /// Whether every member of the parent has room for its `wanted` new teams.
 bool is_within_limit(Routine routine, const Meeting& meeting, std::size_t wanted) {
   const bool is_full = library(routine).count_teams() + wanted > Library::kMostTeams;
@@ -66,10 +61,10 @@ int split_strided(Routine routine, shmem_team_t parent, int start, int stride, i
   if (!team) return kFailed;
   auto pes = team->group->pes().slice(start, stride, size);
   if (!pes) return kFailed;
-  const Meeting meeting(
-      *team->group,
-      split_call(*team, call_of(Kind::split_strided, routine,
-                                " with start %td, stride %td and size %td", start, stride, size)));
+  abandon_call_if_cut_off();
+  const Meeting meeting(*team->group,
+                        call_of(Kind::split_strided, routine,
+                                " with start %td, stride %td and size %td", start, stride, size));
   if (!is_within_limit(routine, meeting, pes->rank_of(team->group->job().pe()) ? 1 : 0))
     return kFailed;
   make_child(routine, *team, std::move(*pes), request);
@@ -83,8 +78,8 @@ int split_2d(Routine routine, shmem_team_t parent, int xrange, TeamRequest row,
   if (!team || xrange < 1) return kFailed;
 
   Group& group = *team->group;
-  const Meeting meeting(
-      group, split_call(*team, call_of(Kind::split_2d, routine, " with xrange %td", xrange)));
+  abandon_call_if_cut_off();
+  const Meeting meeting(group, call_of(Kind::split_2d, routine, " with xrange %td", xrange));
   if (!is_within_limit(routine, meeting, 2)) return kFailed;
   const int width = std::min(xrange, group.size());
   const int x = group.rank() % width;

@@ -69,6 +69,14 @@ TEST(Start, EverySettingCanBeWrittenBeforeItAndThenTakesEffect) {
 }
 
 /// Its parameter is the scenario.
+TEST(Callbacks, OneMayWaitLongInsideWaitall) {
+  expect_job(run_job(2, {SCENARIOS, "wait_inside_waitall"}), 0, {});
+}
+
+TEST(LongMessages, ArriveInPagesThatASignalHandlerUnprotects) {
+  expect_job(run_job(2, {SCENARIOS, "receive_into_protected_pages"}), 0, {});
+}
+
 using Hybrid = testing::TestWithParam<std::string>;
 INSTANTIATE_TEST_SUITE_P(, Hybrid,
                          testing::Values("symmetric_objects", "shmem_wait_drives_mpi",

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 enum { kLongs = 64, kLimit = 1 << 17 };
 
@@ -78,7 +79,7 @@ static void differ_in_calls(void) {
 static void differ_in_collectives(void) {
   shmem_team_t world = SHMEM_TEAM_WORLD;
   if (is("roots")) shmem_long_broadcast(world, dest, source, 1, odd ? shmem_my_pe() : 0);
-  if (is("counts")) shmem_long_sum_reduce(world, dest, source, odd ? 3 : 2);
+  if (is("counts")) shmem_long_sum_reduce(world, dest, source, odd ? kLongs : 2);
   if (is("operations"))
     (odd ? shmem_long_max_reduce : shmem_long_sum_reduce)(world, dest, source, 1);
   if (is("types")) {
@@ -133,7 +134,16 @@ static void reuse_source(void) {
   if (!odd) return;
   shmem_ctx_t ctx;
   shmem_ctx_create(0, &ctx);
-  shmem_ctx_long_put_nbi(ctx, dest, source, 2, 0);
+  if (is("freed-source")) {
+    long* mapped = mmap(NULL, 1, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    shmem_ctx_long_put_nbi(ctx, dest, mapped, 1, 0);
+    munmap(mapped, 1);
+  }
+  if (is("changed-after-signal")) {
+    shmem_ctx_long_put_signal_nbi(ctx, dest, source, 2, (uint64_t*)&word, 1, SHMEM_SIGNAL_SET, 0);
+  } else {
+    shmem_ctx_long_put_nbi(ctx, dest, source, 2, 0);
+  }
   if (is("changed-after-other-quiet")) shmem_quiet();
   if (is("changed-after-fence")) shmem_ctx_fence(ctx);
   if (is("changed-after-quiet")) shmem_ctx_quiet(ctx);

@@ -48,10 +48,9 @@ void expect_difference(const Outcome& outcome, int pes, const std::string& usual
 /// Each way in which a team can meet.
 class Meetings : public testing::TestWithParam<Way> {
  protected:
-  static void expect(const std::string& mistake, const std::string& usual, const std::string& odd,
-                     const std::string& level = "") {
+  static void expect(const std::string& mistake, const std::string& usual, const std::string& odd) {
     SCOPED_TRACE(mistake);
-    expect_difference(make(mistake, level, GetParam()), GetParam().pes, usual, odd);
+    expect_difference(make(mistake, "", GetParam()), GetParam().pes, usual, odd);
   }
 };
 
@@ -78,7 +77,7 @@ TEST_P(Meetings, DifferentCallsAreBothNamed) {
 
 TEST_P(Meetings, TwoRootsAreFoundThoughNeitherWaitsForTheOther) {
   expect("roots", "shmem_long_broadcast with 8 bytes and PE_root 0",
-         "shmem_long_broadcast with 8 bytes and PE_root [1-9]", "full");
+         "shmem_long_broadcast with 8 bytes and PE_root [1-9]");
 }
 
 TEST_P(Meetings, WhatMayDifferIsNoMistake) {
@@ -137,13 +136,13 @@ TEST(ByDefault, TheHabitsOfOldCodesPass) {
   }
 }
 
-TEST(Fully, CountsTypesAndOperationsMustAgree) {
-  expect_difference(make("counts", "full"), 3, "shmem_long_sum_reduce with nreduce 2",
-                    "shmem_long_sum_reduce with nreduce 3");
+TEST(Collectives, CountsAndRootsMustAgreeAndWithFullChecksTypesAndOperations) {
+  expect_difference(make("counts", ""), 3, "shmem_long_sum_reduce with nreduce 2",
+                    "shmem_long_sum_reduce with nreduce 64");
   expect_difference(make("operations", "full"), 3, "shmem_long_sum_reduce .*",
                     "shmem_long_max_reduce .*");
   expect_difference(make("types", "full"), 3, "shmem_long_fcollect .*", "shmem_double_fcollect .*");
-  expect_difference(make("active-set-roots", "full"), 3, "shmem_broadcast64 .* PE_root 0",
+  expect_difference(make("active-set-roots", ""), 3, "shmem_broadcast64 .* PE_root 0",
                     "shmem_broadcast64 .* PE_root 1");
 }
 
@@ -188,6 +187,8 @@ TEST(Fully, ASourceStaysUnchangedUntilItsOwnContextIsQuiet) {
                    "earlier shmem_ctx_long_put_nbi, of 16 bytes to PE 0, was changed",
                    "shmem_quiet");
   }
+  expect_message(make("freed-source", "full"), "of 8 bytes to PE 0, was freed", "shmem_quiet");
+  expect_silence(make("changed-after-signal", "full"));
   expect_silence(make("changed-after-quiet", "full"));
   expect_silence(make("changed-after-pe-quiet", "full"));
 }

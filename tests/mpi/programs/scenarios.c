@@ -2,12 +2,15 @@
 #include <mpi.h>
 #include <shmem.h>
 #include <shmemx.h>
+#include <signal.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 #include "../../support/container.h"
 #include "check.h"
 
-enum { LONGS = 1 << 15 };
+enum { LONGS = 1 << 15, PAGE = 4096 };
 static int me, pes, next, previous;
 
 static void start_mpi(void) {
@@ -201,17 +204,56 @@ static void long_messages_without_permission(void) {
   free(sent);
 }
 
+static void unprotect(int signal, siginfo_t* fault, void* context) {
+  (void)signal, (void)context;
+  CHECK(mprotect((void*)((uintptr_t)fault->si_addr / PAGE * PAGE), PAGE, PROT_READ | PROT_WRITE) ==
+        0);
+}
+
+/// As a program does that tracks its writes for a checkpoint.
+static void receive_into_protected_pages(void) {
+  long* sent = malloc(LONGS * sizeof *sent);
+  long* got = mmap(NULL, LONGS * sizeof *got, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+  sigaction(SIGSEGV, &(struct sigaction){.sa_sigaction = unprotect, .sa_flags = SA_SIGINFO}, NULL);
+  for (int i = 0; i < LONGS; i++) sent[i] = me + i;
+  MPI_Sendrecv(sent, LONGS, MPI_LONG, next, 0, got, LONGS, MPI_LONG, previous, 0, MPI_COMM_WORLD,
+               MPI_STATUS_IGNORE);
+  for (int i = 0; i < LONGS; i++) CHECK(got[i] == previous + i);
+  free(sent);
+}
+
+static int query_after_a_long_wait(void* state, MPI_Status* status) {
+  (void)state, (void)status;
+  if (me == 0) usleep(100 * 1000);
+  return MPI_Barrier(MPI_COMM_WORLD);
+}
+
+static void wait_inside_waitall(void) {
+  MPI_Request request;
+  MPI_Grequest_start(query_after_a_long_wait, NULL, NULL, NULL, &request);
+  MPI_Grequest_complete(request);
+  MPI_Waitall(1, &request, MPI_STATUSES_IGNORE);
+  CHECK(request == MPI_REQUEST_NULL);
+}
+
 int main(int argc, char** argv) {
 #define NAMED(function) #function, function
   static const struct {
     const char* name;
     void (*run)(void);
     int in_running_job;
-  } scenarios[] = {{NAMED(symmetric_objects), 1},      {NAMED(shmem_wait_drives_mpi), 1},
-                   {NAMED(mpi_wait_drives_shmem), 1},  {NAMED(team_to_comm), 1},
-                   {NAMED(comm_to_team), 1},           {NAMED(long_messages_without_permission), 1},
-                   {NAMED(send_to_a_missing_rank), 1}, {NAMED(receive_a_negative_count), 1},
-                   {NAMED(abort_with_7), 1},           {NAMED(settings_before_start), 0},
+  } scenarios[] = {{NAMED(symmetric_objects), 1},
+                   {NAMED(shmem_wait_drives_mpi), 1},
+                   {NAMED(mpi_wait_drives_shmem), 1},
+                   {NAMED(team_to_comm), 1},
+                   {NAMED(comm_to_team), 1},
+                   {NAMED(long_messages_without_permission), 1},
+                   {NAMED(receive_into_protected_pages), 1},
+                   {NAMED(wait_inside_waitall), 1},
+                   {NAMED(send_to_a_missing_rank), 1},
+                   {NAMED(receive_a_negative_count), 1},
+                   {NAMED(abort_with_7), 1},
+                   {NAMED(settings_before_start), 0},
                    {NAMED(send_before_start), 0}};
   size_t chosen = 0;
   CHECK(argc == 2);
