@@ -100,6 +100,15 @@ Rendezvous::Rendezvous(int pe, const Fence& fence, const std::string& place, int
   ::sched_getaffinity(0, sizeof own.processors, &own.processors);
   neighbours_.push_back({own, duplicate(pool), duplicate(globals)});
 
+  meet(fence, place);
+  // A host that dies in the first fence frees the name, and a late PE would take itself for a node
+  // of its own. The dead one never comes to this fence, so nobody acts on that mistake.
+  fence({});
+}
+
+Rendezvous::~Rendezvous() { ::setrlimit(RLIMIT_NOFILE, &descriptor_limit_); }
+
+void Rendezvous::meet(const Fence& fence, const std::string& place) {
   sockaddr_un name{AF_UNIX, {}};
   const auto length =
       static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) + 1 +
@@ -108,22 +117,14 @@ Rendezvous::Rendezvous(int pe, const Fence& fence, const std::string& place, int
   const Descriptor socket(::socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0));
   if (!socket) fatal_errno(kOrigin, "make a socket");
   for (;;) {
-    if (::bind(socket.get(), address, length) == 0) {
-      host(fence, socket);
-      break;
-    }
+    if (::bind(socket.get(), address, length) == 0) return host(fence, socket);
     if (errno != EADDRINUSE) fatal_errno(kOrigin, "bind a Unix socket");
-    if (::connect(socket.get(), address, length) == 0) {
-      attend(fence, socket);
-      break;
-    }
+    if (::connect(socket.get(), address, length) == 0) return attend(fence, socket);
     // The winner has not begun to listen.
     if (errno != ECONNREFUSED && errno != EINTR) fatal_errno(kOrigin, "reach the node's other PEs");
     std::this_thread::sleep_for(50us);
   }
 }
-
-Rendezvous::~Rendezvous() { ::setrlimit(RLIMIT_NOFILE, &descriptor_limit_); }
 
 void Rendezvous::host(const Fence& fence, const Descriptor& listener) {
   if (::listen(listener.get(), SOMAXCONN) != 0) fatal_errno(kOrigin, "listen on a Unix socket");

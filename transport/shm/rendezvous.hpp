@@ -41,6 +41,7 @@ class Rendezvous : Pinned {
   std::vector<Neighbour>& neighbours() { return neighbours_; }
 
  private:
+  void meet(const Fence& fence, const std::string& place);
   void host(const Fence& fence, const Descriptor& listener);
   void attend(const Fence& fence, const Descriptor& connection);
 
