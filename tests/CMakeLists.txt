@@ -4,3 +4,4 @@ foreach(folder support unruly base memheap transport runtime shmem oshrun launch
                network mpi debugging)
   add_subdirectory(${folder})
 endforeach()
+add_subdirectory(deaths)

@@ -48,14 +48,15 @@ struct Operation {
 };
 
 struct Frame {
-  bool is_reply;
-  Kind kind;
   Operation* operation;
   std::size_t offset;
   std::size_t bytes;
   net::RemoteAddress remote;
   std::uint64_t operand;
   std::uint64_t expected;
+  bool is_reply = false;
+  Kind kind;
+  std::array<std::byte, 6> unused = {};  // Valgrind objects to sending padding.
 };
 
 struct Address {
@@ -245,8 +246,8 @@ class Adapter final : public net::Device {
       return true;
     }
     const auto [offset, bytes] = operation.unsent.back();
-    const Frame frame{false, request.kind,   &operation,      offset,
-                      bytes, request.remote, request.operand, request.expected};
+    const Frame frame{&operation,      offset,           bytes, request.remote,
+                      request.operand, request.expected, false, request.kind};
     if (transmit(connection.peer, frame,
                  operation.has_source() ? Bytes(operation.data).subspan(offset, bytes) : Bytes())) {
       operation.unsent.pop_back();
