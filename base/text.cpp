@@ -71,6 +71,9 @@ std::optional<std::int64_t> parse_integer(std::string_view text) {
 }
 
 std::optional<std::size_t> parse_size(std::string_view text) {
+  // A double would lose the last digits of a long one.
+  if (const auto whole = parse_integer(text); whole && *whole >= 0) return *whole;
+
   text = without_plus(trim(text));
   double number = 0;
   const auto [end, error] = std::from_chars(text.begin(), text.end(), number);

@@ -55,6 +55,10 @@ TEST(ParseSize, RoundsAFractionUpToAWholeByte) {
   EXPECT_EQ(parse_size("0.1"), 1U);
 }
 
+TEST(ParseSize, KeepsEveryDigitOfAWholeNumber) {
+  EXPECT_EQ(parse_size("52588888888852522"), 52588888888852522U);
+}
+
 TEST(ParseSize, IgnoresWhatFollowsTheMultiplier) {
   EXPECT_EQ(parse_size("20kk"), 20 * kKiB);
   EXPECT_EQ(parse_size("4GiB"), 4 * kGiB);
