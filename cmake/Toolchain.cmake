@@ -27,6 +27,10 @@ if(FARSIDE_SANITIZE)
   add_compile_options(-fsanitize=${FARSIDE_SANITIZE} -fno-sanitize-recover=all)
   add_link_options(-fsanitize=${FARSIDE_SANITIZE})
 endif()
+if(FARSIDE_SANITIZE MATCHES thread)
+  # GCC warns at every fence that ThreadSanitizer ignores it. That can add a report, but hide none.
+  add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-tsan>)
+endif()
 
 # farside_layer(NAME SOURCES... [USES LAYER...])
 # One folder of the core, as objects that the shared library, the archive and the tests all take.

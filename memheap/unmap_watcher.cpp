@@ -52,6 +52,7 @@ std::optional<Span> anonymous_mappings_of(Span pages) {
 
 UnmapWatcher::~UnmapWatcher() {
   if (thread_.joinable()) {
+    is_stopping_ = true;
     ::eventfd_write(stop_.get(), 1);
     thread_.join();
   }
@@ -108,7 +109,7 @@ bool UnmapWatcher::take_losses(std::vector<Span>& losses) {
 
 void UnmapWatcher::run() {
   std::array<pollfd, 2> sources{{{stop_.get(), POLLIN, 0}, {events_.get(), POLLIN, 0}}};
-  while (sources[0].revents == 0) {
+  while (!is_stopping_) {
     if (::poll(sources.data(), sources.size(), -1) > 0 && sources[1].revents != 0) read_event();
   }
   // An ending thread discards its own stack, which may be watched.

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <array>
+#include <atomic>
 #include <cstddef>
 #include <functional>
 #include <mutex>
@@ -58,7 +59,8 @@ class UnmapWatcher final : public MemoryWatch, Pinned {
   std::function<void()> on_loss_;
   bool has_tried_to_start_ = false;
   Descriptor events_;
-  Descriptor stop_;
+  Descriptor stop_;                       ///< Only wakes the thread.
+  std::atomic<bool> is_stopping_{false};  ///< Also hands `events_` over to it.
   void* probe_ = nullptr;  ///< A watched page of our own, to ask whether an event is on its way.
   std::mutex mutex_;       ///< Held from reading an event until it is in `losses_`.
   Losses losses_;

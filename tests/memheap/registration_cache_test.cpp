@@ -8,6 +8,7 @@
 #include <map>
 #include <random>
 #include <set>
+#include <thread>
 #include <vector>
 
 #include "base/counters.hpp"
@@ -213,6 +214,29 @@ TEST(RegistrationCache, LooksForLossesBeforeEveryHit) {
   adapter.losses = {Pages{3, 1}.span()};
   EXPECT_NE(cache.acquire(buffer)->key, first);
   EXPECT_EQ(adapter.live.size(), 1U);
+}
+
+// The adapter has no lock of its own, so the cache's must cover every call of it.
+TEST(RegistrationCache, ServesThreadsThatAcquireEvictAndSweepAtOnce) {
+  FakeAdapter adapter;
+  {
+    RegistrationCache cache(adapter, adapter, {.regions = 6});
+    std::vector<std::jthread> threads;
+    for (unsigned seed = 1; seed <= 3; ++seed) {
+      threads.emplace_back([&cache, seed] {
+        std::minstd_rand random(seed);
+        for (int step = 0; step < 2000; ++step) {
+          const Span buffer = Pages{random() % 32, 1 + random() % 4}.span();
+          const Lease lease = cache.acquire(buffer);
+          if (step % 7 == 0) cache.evict_one();
+          if (step % 11 == 0) cache.sweep();
+          ASSERT_TRUE(lease && lease->memory.contains(buffer.base, buffer.bytes));
+        }
+      });
+    }
+  }
+  EXPECT_GT(adapter.registrations, 6U);
+  EXPECT_EQ(adapter.live.size(), 0U);
 }
 
 TEST(RegistrationCache, ALimitBelowOnePageRegistersNothing) {

@@ -197,9 +197,9 @@ class Adapter final : public net::Device {
     raw_copy(operation.data.data(), request.local.base, request.local.bytes);
   }
 
-  // The globals hold AddressSanitizer's red zones, and an aligned word must move as one.
-  [[gnu::no_sanitize_address]] static void raw_copy(std::byte* to, const std::byte* from,
-                                                    std::size_t bytes) {
+  // An aligned word must move as one.
+  [[gnu::always_inline]] static void copy_in_words(std::byte* to, const std::byte* from,
+                                                   std::size_t bytes) {
     for (std::size_t done = 0; done < bytes;) {
       const std::size_t left = bytes - done;
       const std::size_t aligned = reinterpret_cast<std::uintptr_t>(to + done) | 8;
@@ -207,6 +207,20 @@ class Adapter final : public net::Device {
       copy_bytes(to + done, from + done, step);
       done += step;
     }
+  }
+
+  // The globals hold AddressSanitizer's red zones.
+  [[gnu::no_sanitize_address]] static void raw_copy(std::byte* to, const std::byte* from,
+                                                    std::size_t bytes) {
+    copy_in_words(to, from, bytes);
+  }
+
+  // A peer's accesses are ordered in the peer's process, where ThreadSanitizer cannot look. Those
+  // of a real adapter are hidden from it too.
+  [[gnu::no_sanitize("address", "thread")]] static void copy_for_peer(std::byte* to,
+                                                                      const std::byte* from,
+                                                                      std::size_t bytes) {
+    copy_in_words(to, from, bytes);
   }
 
   bool transmit(const Address& to, const Frame& frame, Bytes data) const {
@@ -273,10 +287,10 @@ class Adapter final : public net::Device {
                       frame.bytes};
     require_registered(frame.remote.key, memory, true,
                        frame.kind != Kind::read && frame.kind != Kind::flush);
-    if (frame.kind == Kind::write) return raw_copy(memory.base, data.data(), data.size());
+    if (frame.kind == Kind::write) return copy_for_peer(memory.base, data.data(), data.size());
 
     Data result(memory.bytes);
-    raw_copy(result.data(), memory.base, memory.bytes);
+    copy_for_peer(result.data(), memory.base, memory.bytes);
     if (frame.kind == Kind::fetch_add || frame.kind == Kind::compare_swap) {
       require(memory.bytes == 8 && frame.remote.address % 8 == 0, "a misaligned atomic");
       std::uint64_t word = 0;
@@ -284,7 +298,7 @@ class Adapter final : public net::Device {
       sched_yield();
       if (frame.kind == Kind::fetch_add) word += frame.operand;
       if (frame.kind == Kind::compare_swap && word == frame.expected) word = frame.operand;
-      raw_copy(memory.base, reinterpret_cast<const std::byte*>(&word), sizeof word);
+      copy_for_peer(memory.base, reinterpret_cast<const std::byte*>(&word), sizeof word);
     }
     frame.is_reply = true;
     replies_.push_back({from, frame, std::move(result)});
