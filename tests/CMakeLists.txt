@@ -5,3 +5,4 @@ foreach(folder support unruly base memheap transport runtime shmem oshrun launch
   add_subdirectory(${folder})
 endforeach()
 add_subdirectory(deaths)
+add_subdirectory(fuzz)

@@ -1,0 +1,57 @@
+# Any other build only lists the sources, which gives the linter their compile commands.
+if(NOT FARSIDE_SANITIZE MATCHES fuzzer)
+  file(GLOB sources *.cpp)
+  add_library(fuzz_sources OBJECT EXCLUDE_FROM_ALL ${sources})
+  target_include_directories(fuzz_sources PRIVATE ${PROJECT_SOURCE_DIR})
+  return()
+endif()
+
+# Not the layers: those would take longer to build, and the harness replaces two of their files.
+set(fuzzed
+  base/counters.cpp
+  base/machine.cpp
+  base/pmi_client.cpp
+  base/pmi_wire.cpp
+  base/text.cpp
+  memheap/globals.cpp
+  memheap/mapping.cpp
+  memheap/mpool.cpp
+  memheap/rdma_pool.cpp
+  memheap/registration_cache.cpp
+  memheap/shared_file.cpp
+  memheap/unmap_watcher.cpp
+  memheap/write_freeze.cpp
+  tools/oshrun/hosts.cpp
+  tools/oshrun/pmi_server.cpp
+  transport/copy.cpp
+  transport/net/eager_ring.cpp
+  transport/net/errands.cpp
+  transport/net/lane.cpp
+  transport/net/mail.cpp
+  transport/net/wire.cpp)
+list(TRANSFORM fuzzed PREPEND ${PROJECT_SOURCE_DIR}/)
+add_library(fuzzed STATIC ${fuzzed} harness.cpp pool.cpp)
+target_include_directories(fuzzed PUBLIC ${PROJECT_SOURCE_DIR})
+target_compile_definitions(fuzzed PUBLIC _GLIBCXX_ASSERTIONS)
+
+add_custom_target(fuzzers)
+
+# farside_fuzzer(NAME [LIBFUZZER_OPTION...])
+# Its test is short and the same each time. The dictionaries stand in for a corpus.
+function(farside_fuzzer name)
+  add_executable(fuzz_${name} ${name}.cpp)
+  target_link_libraries(fuzz_${name} PRIVATE fuzzed)
+  target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+  add_dependencies(fuzzers fuzz_${name})
+  # Every refusal would start a search for leaks. The one at exit remains.
+  add_test(NAME fuzz_${name}
+           COMMAND fuzz_${name} -seed=1 -runs=10000 -timeout=60 -detect_leaks=0 ${ARGN})
+endfunction()
+
+set(dictionaries ${CMAKE_CURRENT_SOURCE_DIR}/dictionaries)
+farside_fuzzer(errands -max_len=8168)
+farside_fuzzer(hosts -dict=${dictionaries}/hosts)
+farside_fuzzer(mail)
+farside_fuzzer(pmi_client -dict=${dictionaries}/pmi)
+farside_fuzzer(pmi_server -dict=${dictionaries}/pmi)
+farside_fuzzer(sizes -dict=${dictionaries}/sizes)
