@@ -1,4 +1,4 @@
-// PEs run under gdb and under valgrind, and those tools find the program's mistakes.
+// PEs run under gdb, valgrind and the sanitizers, and those tools find the program's mistakes.
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
 
@@ -75,6 +75,40 @@ TEST_F(Valgrind, FindsAPutThatReadsPastItsSource) {
   const Outcome outcome = run_under(memcheck_, "overrun");
   EXPECT_EQ(outcome.status, 9) << outcome;
   EXPECT_THAT(outcome.err, ContainsRegex("Invalid read of size 8.*put_past_a_block"));
+}
+
+/// The library is as it was built: only the program gets the sanitizer.
+class Sanitizer : public testing::Test {
+ protected:
+  void SetUp() override {
+    if (SANITIZED) GTEST_SKIP() << "the wrapper would add this build's own sanitizers";
+  }
+
+  std::string built_with(const std::string& sanitizers) const {
+    const std::string program = folder_.path("debugged");
+    const Outcome outcome = run({tool("oshcc"), "-g", "-fsanitize=" + sanitizers, "-o", program,
+                                 FARSIDE_SOURCE_DIR "/tests/deaths/programs/debugged.c"});
+    EXPECT_EQ(outcome.status, 0) << outcome;
+    return program;
+  }
+
+ private:
+  ScratchFolder folder_;
+};
+
+TEST_F(Sanitizer, NoneFindsAnythingInACorrectJob) {
+  for (const char* sanitizers : {"address,undefined", "thread"}) {
+    const Outcome outcome = run_job(2, {built_with(sanitizers)});
+    expect_right_results(outcome);
+    EXPECT_EQ(outcome.err, "") << sanitizers;
+  }
+}
+
+TEST_F(Sanitizer, FindsAPutThatReadsPastItsSourceAndTheJobEnds) {
+  const Outcome outcome = run_job(2, {built_with("address"), "overrun"});
+  EXPECT_EQ(outcome.status, 1) << outcome;
+  EXPECT_THAT(outcome.err, ContainsRegex("heap-buffer-overflow.*put_past_a_block"));
+  EXPECT_THAT(outcome.err, testing::EndsWith("oshrun: PE 1 exited with status 1.\n"));
 }
 
 }  // namespace

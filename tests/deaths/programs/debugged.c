@@ -11,8 +11,8 @@ static int* volatile nowhere = (int*)8;
 static void crash_here(void) { *nowhere = 1; }
 
 static void put_past_a_block(long* dest) {
-  long* block = calloc(1, sizeof *block);
-  shmem_long_put(dest, block, 2, 0);
+  long* block = calloc(15, sizeof *block);
+  shmem_long_put(dest, block, 16, 0);
   free(block);
 }
 
