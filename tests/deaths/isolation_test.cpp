@@ -160,6 +160,8 @@ TEST(AnotherUser, CannotReachTheLauncher) {
   GatedJob job(7);
   const pid_t oshruns_child = parent_of(job.let_start().front());
   for (const pid_t process : {job.oshrun(), oshruns_child}) {
+    for (const fs::path& file : descriptors_of(process, "/memfd:"))
+      expect_closed_to_strangers(file);
     expect_closed_to_strangers(folder_of(process) / "fd");
     expect_closed_to_strangers(folder_of(process) / "mem");
     for (const NamedSocket& socket : named_sockets_of(process)) {
