@@ -29,7 +29,7 @@ if(FARSIDE_SANITIZE)
 endif()
 if(FARSIDE_SANITIZE MATCHES thread)
   # GCC warns at every fence that ThreadSanitizer ignores it. That can add a report, but hide none.
-  add_compile_options($<$<COMPILE_LANG_AND_ID:CXX,GNU>:-Wno-tsan>)
+  add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-tsan>)
 endif()
 
 # farside_layer(NAME SOURCES... [USES LAYER...])
