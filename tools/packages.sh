@@ -14,7 +14,7 @@ test_packages=(
   qemu-system-x86:qemu-system-x86_64 busybox-static:busybox cpio kmod xz-utils:xz iproute2:rdma
   ibverbs-providers:infiniband/verbs.h libucx-dev:ucp/api/ucp.h
   libpmix-dev:pmix.h openmpi-bin:ompi_info util-linux:unshare mount hostname
-  gdb valgrind
+  gdb valgrind uidmap:newuidmap
 )
 lint_packages=(git clang-format clang-tidy flake8 mypy shellcheck)
 fuzz_packages=(libclang-rt-14-dev:clang)
