@@ -85,9 +85,10 @@ class Sanitizer : public testing::Test {
   }
 
   std::string built_with(const std::string& sanitizers) const {
+    const std::string source = FARSIDE_SOURCE_DIR "/tests/deaths/programs/debugged.c";
     const std::string program = folder_.path("debugged");
-    const Outcome outcome = run({tool("oshcc"), "-g", "-fsanitize=" + sanitizers, "-o", program,
-                                 FARSIDE_SOURCE_DIR "/tests/deaths/programs/debugged.c"});
+    const Outcome outcome =
+        run({tool("oshcc"), "-g", "-fsanitize=" + sanitizers, "-o", program, source});
     EXPECT_EQ(outcome.status, 0) << outcome;
     return program;
   }

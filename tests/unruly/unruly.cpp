@@ -217,9 +217,8 @@ class Adapter final : public net::Device {
 
   // A peer's accesses are ordered in the peer's process, where ThreadSanitizer cannot look. Those
   // of a real adapter are hidden from it too.
-  [[gnu::no_sanitize("address", "thread")]] static void copy_for_peer(std::byte* to,
-                                                                      const std::byte* from,
-                                                                      std::size_t bytes) {
+  [[gnu::no_sanitize_address, gnu::no_sanitize_thread]] static void copy_for_peer(
+      std::byte* to, const std::byte* from, std::size_t bytes) {
     copy_in_words(to, from, bytes);
   }
 
