@@ -8,6 +8,10 @@ namespace {
 
 enum CounterIndex : std::uint8_t { kDepartures, kFinishedMeeting, kFirstOfTree };
 
+/// A board's memory passes from one thread to another by way of its first member's process, where
+/// ThreadSanitizer cannot look. This repeats that order inside the process.
+constinit std::atomic<unsigned> boards_left{0};
+
 constexpr int groups_of(int count, int size) { return (count + size - 1) / size; }
 
 }  // namespace
@@ -35,6 +39,7 @@ std::size_t Board::bytes_for(int members) { return Layout(members).end; }
 
 Board::Board(std::byte* memory, int rank, int members, Progress& progress)
     : progress_(progress), rank_(rank), members_(members) {
+  boards_left.load(std::memory_order_acquire);
   const Layout layout(members);
   counters_ = reinterpret_cast<Counter*>(memory);
   cells_ = reinterpret_cast<Cell*>(memory + layout.cells);
@@ -42,8 +47,11 @@ Board::Board(std::byte* memory, int rank, int members, Progress& progress)
   note_bytes_ = layout.note_bytes;
 }
 
-// Release pairs with the acquire in `is_deserted`: this member reads the board no more.
-Board::~Board() { counters_[kDepartures].value.fetch_add(1, std::memory_order_release); }
+Board::~Board() {
+  boards_left.fetch_add(1, std::memory_order_release);
+  // Release pairs with the acquire in `is_deserted`: this member reads the board no more.
+  counters_[kDepartures].value.fetch_add(1, std::memory_order_release);
+}
 
 bool Board::is_deserted(const std::byte* memory, int members) {
   const Counter& departures = reinterpret_cast<const Counter*>(memory)[kDepartures];

@@ -63,6 +63,8 @@ std::string killed_by_sigkill(int pe) {
 
 constexpr int kPes = 4;
 constexpr int kLinesOfEach = 3000;
+constexpr const char* kChildWasKilled =
+    "oshrun: the process that ran the job was killed by signal 9.\n";
 
 class OneDeath : public Deaths {
  protected:
@@ -128,7 +130,13 @@ TEST_F(OneDeath, OshrunIsKilled) {
 TEST_F(OneDeath, OshrunsChildIsKilled) {
   RunningJob job(kPes, {DYING, "waits"});
   ::kill(parent_of(process_of_pe_1(job)), SIGKILL);
-  expect_clean_end(job, 137, "");
+  expect_clean_end(job, 137, kChildWasKilled);
+}
+
+TEST_F(OneDeath, OshrunsChildIsKilledWhilePesRunUnderAWrapper) {
+  RunningJob job(kPes, {"sh", "-c", "\"$0\" waits; exit", DYING});
+  ::kill(parent_of(parent_of(process_of_pe_1(job))), SIGKILL);
+  expect_clean_end(job, 137, kChildWasKilled);
 }
 
 TEST_F(OneDeath, BothOfOshrunsProcessesAreKilled) {

@@ -88,7 +88,8 @@ TEST_F(Wrappers, PassEveryArgumentThroughInOrderAndAddPthread) {
     const auto found = std::search(passed.begin(), passed.end(), given.begin(), given.end());
     ASSERT_NE(found, passed.end()) << testing::PrintToString(passed);
     EXPECT_THAT(passed, Contains("-pthread"));
-    EXPECT_THAT(Words(found + std::ssize(given), passed.end()), IsSupersetOf(Words{include_, "-lfarside"}));
+    EXPECT_THAT(Words(found + std::ssize(given), passed.end()),
+                IsSupersetOf(Words{include_, "-lfarside"}));
   }
 }
 

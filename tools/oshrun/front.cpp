@@ -3,6 +3,11 @@
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 
+#include <cstdio>
+#include <thread>
+
+#include "tools/oshrun/descendants.hpp"
+
 namespace farside::oshrun {
 namespace {
 
@@ -24,7 +29,28 @@ void send_byte(int link, int value) {
   ::send(link, &byte, 1, MSG_DONTWAIT | MSG_NOSIGNAL);
 }
 
-[[noreturn]] void run_front(pid_t supervisor, int signals, int link) {
+/// False once no child is left.
+bool reap() {
+  pid_t pid = 0;
+  while ((pid = ::waitpid(-1, nullptr, WNOHANG)) > 0) continue;
+  return pid == 0;
+}
+
+bool has_children() {
+  siginfo_t ignored{};
+  return ::waitid(P_ALL, 0, &ignored, WEXITED | WNOHANG | WNOWAIT) == 0;
+}
+
+/// The PEs die with the supervisor, but not what they have started, such as a wrapper's program.
+void kill_orphans() {
+  // Not for ever: a process that has changed its user cannot be killed.
+  for (int round = 0; round < 200 && reap(); ++round) {
+    for (const pid_t pid : descendants(all_processes())) ::kill(pid, SIGKILL);
+    std::this_thread::sleep_for(std::chrono::milliseconds(10));
+  }
+}
+
+[[noreturn]] void run_front(pid_t supervisor, int signals, int link, bool adopts) {
   std::array<pollfd, 2> watched{{{signals, POLLIN, 0}, {link, POLLIN, 0}}};
   while (watched[1].revents == 0) {
     wait_for(watched);
@@ -35,7 +61,11 @@ void send_byte(int link, int value) {
   if (unsigned char early_status = 0; ::read(link, &early_status, 1) == 1) ::_exit(early_status);
   int status = 0;
   ::waitpid(supervisor, &status, 0);
-  ::_exit(WIFEXITED(status) ? WEXITSTATUS(status) : status_for_signal(WTERMSIG(status)));
+  if (WIFEXITED(status)) ::_exit(WEXITSTATUS(status));
+  if (adopts) kill_orphans();
+  std::fprintf(stderr, "oshrun: the process that ran the job was killed by signal %d.\n",
+               WTERMSIG(status));
+  ::_exit(status_for_signal(WTERMSIG(status)));
 }
 
 }  // namespace
@@ -48,10 +78,14 @@ Front::Front() {
   sigaddset(&set, SIGPIPE);
   ::sigprocmask(SIG_BLOCK, &set, nullptr);
 
+  // Children from before an exec could not be told from the job's orphans.
+  const bool adopts = !has_children();
+  if (adopts) adopt_orphans();
+
   Ends link = make_socket_pair();
   if (const pid_t supervisor = checked(::fork(), "cannot start a process"); supervisor > 0) {
     link.far = {};
-    run_front(supervisor, signals_.get(), link.near.get());
+    run_front(supervisor, signals_.get(), link.near.get(), adopts);
   }
   link_ = std::move(link.far);
 }
