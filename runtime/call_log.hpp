@@ -15,6 +15,12 @@ struct Call {
       "";  ///< Follows the name in a message, with a %td or %tu for each argument.
   std::array<std::ptrdiff_t, 3> arguments = {};
   bool is_one_way = false;  ///< A member may finish it before all have begun. Others must not.
+
+  /// By fields. Wider loads could not be served from the stores that have just made it, and would
+  /// wait for the last meeting's store to reach another core.
+  Call copy() const {
+    return {routine, essence, pattern, {arguments[0], arguments[1], arguments[2]}, is_one_way};
+  }
 };
 
 struct CallLog {

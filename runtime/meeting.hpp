@@ -20,7 +20,7 @@ class Meeting final : Awaited {
  public:
   Meeting(Group& group, const Call& call) noexcept
       : group_(group),
-        entry_{call, ++group.log().calls, 0,
+        entry_{call.copy(), ++group.log().calls, 0,
                std::exchange(group.log().has_empty_allocation, false)} {
     if (!is_checked()) return;
     constexpr std::uint64_t kOddMixer = 0x9e3779b97f4a7c15;
