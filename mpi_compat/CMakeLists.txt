@@ -42,6 +42,8 @@ add_library(mpi_abi_layer OBJECT
   window_epochs.cpp
   window_orders.cpp)
 farside_core_flags(mpi_abi_layer)
+# It would join the loads of neighbouring fields that have just been stored. See status.hpp.
+target_compile_options(mpi_abi_layer PRIVATE -fno-tree-slp-vectorize)
 
 # The archive and the shared library have the ABI's own names.
 farside_libraries(mpi_abi mpi_abi_layer)

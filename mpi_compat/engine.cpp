@@ -6,11 +6,13 @@ namespace farside::mpi {
 
 constinit Engine* current_engine = nullptr;
 
-Engine::Engine(Job& job)
+Engine::Engine(Job& job, bool is_shared_by_threads)
     : job_(job),
       own_pe_(job.pe()),
       credit_share_(static_cast<Count>(job.settings().unexpected_limit /
                                        static_cast<std::size_t>(job.size()))),
+      may_watch_pipes_(!is_shared_by_threads && !job.crowded() && !job.network() &&
+                       job.size() <= static_cast<int>(shm::PipeRack::kPipes)),
       reader_(job),
       peers_(static_cast<std::size_t>(job.size())),
       owed_credit_(peers_.size()) {}
@@ -68,7 +70,7 @@ void Engine::add_request() {
 void Engine::activate(Request& request) {
   request.is_active = true;
   request.completed.store(false, std::memory_order_relaxed);
-  request.status = empty_status();
+  set_status(request.status, MPI_ANY_SOURCE, MPI_ANY_TAG, 0);
 }
 
 void Engine::complete(Request& request) {

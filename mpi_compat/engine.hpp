@@ -7,6 +7,7 @@
 #include <unordered_map>
 #include <vector>
 
+#include "mpi_compat/copy_choice.hpp"
 #include "mpi_compat/protocol.hpp"
 #include "mpi_compat/request.hpp"
 #include "runtime/job.hpp"
@@ -30,7 +31,7 @@ class LetterService {
   ~LetterService() = default;
 };
 
-/// The caller of every function but `job` and `poll` holds `mutex`. None of them waits.
+/// The caller of every function but `job` and `poll` holds `mutex`. None of them blocks.
 class Engine final : public Job::Guest, Pinned {
  public:
   struct Tallies {
@@ -41,7 +42,7 @@ class Engine final : public Job::Guest, Pinned {
     std::uint64_t unexpected_bytes = 0;
   };
 
-  explicit Engine(Job& job);
+  Engine(Job& job, bool is_shared_by_threads);
 
   Job& job() const { return job_; }
   bool poll() noexcept override;
@@ -79,7 +80,7 @@ class Engine final : public Job::Guest, Pinned {
   // ---- Sending, in engine_send.cpp ----
 
   /// Sends the whole message now, or nothing.
-  bool try_send(int pe, const Envelope& envelope, const Data& data) {
+  bool try_send(int pe, Envelope envelope, const Data& data) {
     Peer& to = peer(pe);
     return to.outbox.empty() && is_eager(to, data) && try_eager(to, envelope, data);
   }
@@ -91,6 +92,9 @@ class Engine final : public Job::Guest, Pinned {
 
   // ---- Receiving, in engine_receive.cpp ----
 
+  /// If nothing else is going on, watches for a microsecond or two for the next letter. Returns
+  /// true if that is a short message that matches and fits, which then needs no request.
+  bool try_receive(Envelope wanted, const Data& data, MPI_Status* status);
   void start_receive(Request& receive);
   /// The earliest unexpected message that matches, or null.
   const Arrival* peek(const Envelope& wanted);
@@ -132,10 +136,10 @@ class Engine final : public Job::Guest, Pinned {
     return data.bytes() <= static_cast<Count>(to.postbox.max_bytes() - sizeof(Letter)) &&
            data.bytes() + kKeepingCost <= to.credit;
   }
-  bool try_eager(Peer& to, const Envelope& envelope, const Data& data) {
+  bool try_eager(Peer& to, Envelope envelope, const Data& data) {
     const bool is_sent = to.postbox.try_send(
         sizeof(Letter) + static_cast<std::size_t>(data.bytes()), [&](std::byte* place) {
-          new (place) Letter{envelope, own_pe_, Letter::Kind::eager};
+          new (place) Letter{envelope.copy(), own_pe_, Letter::Kind::eager};
           data.pack(place + sizeof(Letter));
         });
     if (!is_sent) return false;
@@ -159,17 +163,20 @@ class Engine final : public Job::Guest, Pinned {
 
   void take_letter(Bytes bytes);
   void take_message(const Letter& letter, Bytes rest);
+  void repay(int pe, Count length);
   void take_fragment(Request& receive, Bytes data);
   void drop_offer(const Letter& letter);
   void match(Request& receive, const Letter& letter, Bytes rest);
   bool try_fetch(Request& receive, const Offer& offer, Bytes card);
   bool try_fetch_foreign(Request& receive, const shm::ForeignBuffer& source);
+  void note_time(Request& receive, CopyWay way);
   void finish_fetch(Request& receive);
   Request& named_request(std::uint64_t number, Request::Kind kind) const;
 
   Job& job_;
   const int own_pe_;
   const Count credit_share_;
+  const bool may_watch_pipes_;  ///< With the mutex held, and driving nothing else.
   LetterReader reader_;
   std::vector<std::unique_ptr<Peer>> peers_;
   std::vector<Count> owed_credit_;  ///< To each PE.
@@ -185,6 +192,7 @@ class Engine final : public Job::Guest, Pinned {
   PostedReceives<Request> posted_;
   UnexpectedMessages<Arrival> unexpected_;
   std::unordered_map<std::uint64_t, LetterService*> services_;
+  CopyChoice copy_choice_;
   Tallies tallies_;
   bool is_closed_ = false;
 };

@@ -8,12 +8,11 @@ namespace {
 
 using net::PacketReader;
 
-/// Below this, a second core saves less than the letters and calls that it takes.
-constexpr Count kSmallestShared = 64 << 10;
+constexpr int kLooksForLetter = 96;
 
 /// The kernel cannot write to pages that the program's own signal handler would unprotect.
 bool read_by_copying(const shm::ForeignBuffer& source, std::byte* dest, std::size_t bytes) {
-  std::vector<std::byte> piece(kSmallestShared);
+  std::vector<std::byte> piece(64 << 10);
   for (std::size_t done = 0; done < bytes; done += piece.size()) {
     piece.resize(std::min(piece.size(), bytes - done));
     if (!source.read(done, piece.data(), piece.size())) return false;
@@ -72,6 +71,37 @@ void Engine::take_message(const Letter& letter, Bytes rest) {
   if (letter.kind == Letter::Kind::eager) tallies_.unexpected_bytes += rest.size();
 }
 
+void Engine::repay(int pe, Count length) {
+  Count& owed = owed_credit_[static_cast<std::size_t>(pe)];
+  if ((owed += length + kKeepingCost) > credit_share_ / 4) {
+    send_letter(pe, Letter::Kind::credit,
+                {static_cast<std::uint64_t>(std::exchange(owed, 0)), 0, 0});
+  }
+}
+
+bool Engine::try_receive(Envelope wanted, const Data& data, MPI_Status* status) {
+  if (!may_watch_pipes_ || wanted.source == MPI_PROC_NULL || posted_.size() > 0 ||
+      unexpected_.size() > 0 || !busy_.empty() || !tasks_.empty()) {
+    return false;
+  }
+  bool is_received = false;
+  const auto take = [&](Bytes bytes) {
+    PacketReader reader(bytes);
+    const auto letter = reader.take<Letter>();
+    const Count length = std::ssize(reader.rest());
+    if (is_received || letter.kind != Letter::Kind::eager || length > data.bytes() ||
+        letter.envelope.with_pattern(wanted.pattern()) != wanted || unexpected_.size() > 0) {
+      return take_letter(bytes);
+    }
+    data.unpack(0, length, reader.rest().data());
+    give_status(status_of(letter.envelope.source, letter.envelope.tag, length), status);
+    repay(letter.pe, length);
+    is_received = true;
+  };
+  for (int looks = 0; looks < kLooksForLetter && !reader_.read(take); ++looks) relax_processor();
+  return is_received;
+}
+
 void Engine::start_receive(Request& receive) {
   activate(receive);
   if (receive.envelope.source == MPI_PROC_NULL) {
@@ -101,16 +131,12 @@ void Engine::deliver(Request& receive, const Arrival& arrival) {
 void Engine::match(Request& receive, const Letter& letter, Bytes rest) {
   const Count length = length_of(letter, rest);
   const Count bytes = std::min(length, receive.data.bytes());
-  receive.status = status_of(letter.envelope.source, letter.envelope.tag, bytes);
+  set_status(receive.status, letter.envelope.source, letter.envelope.tag, bytes);
   if (bytes < length) receive.status.MPI_ERROR = MPI_ERR_TRUNCATE;
 
   if (letter.kind == Letter::Kind::eager) {
     receive.data.unpack(0, bytes, rest.data());
-    Count& owed = owed_credit_[static_cast<std::size_t>(letter.pe)];
-    if ((owed += length + kKeepingCost) > credit_share_ / 4) {
-      send_letter(letter.pe, Letter::Kind::credit,
-                  {static_cast<std::uint64_t>(std::exchange(owed, 0)), 0, 0});
-    }
+    repay(letter.pe, length);
     return complete(receive);
   }
   PacketReader reader(rest);
@@ -119,6 +145,7 @@ void Engine::match(Request& receive, const Letter& letter, Bytes rest) {
   receive.pe = letter.pe;
   receive.partner = offer.send;
   receive.is_shared = false;
+  receive.timed_since.reset();
   receive.moved = 0;
   receive.to_move = bytes;
   if (bytes == 0) return finish_fetch(receive);
@@ -156,7 +183,10 @@ bool Engine::try_fetch(Request& receive, const Offer& offer, Bytes card) {
 
 bool Engine::try_fetch_foreign(Request& receive, const shm::ForeignBuffer& source) {
   std::byte* dest = receive.data.first();
-  if (receive.to_move < kSmallestShared || receive.pe == own_pe_ || job_.crowded()) {
+  receive.timed_since = std::chrono::steady_clock::now();
+  if (copy_choice_.next(static_cast<std::uint64_t>(receive.to_move)) == CopyWay::in_fragments)
+    return false;
+  if (receive.pe == own_pe_ || job_.crowded()) {
     if (!source.read(0, dest, static_cast<std::size_t>(receive.to_move))) return false;
     finish_fetch(receive);
     return true;
@@ -178,7 +208,14 @@ bool Engine::try_fetch_foreign(Request& receive, const shm::ForeignBuffer& sourc
   return true;
 }
 
+void Engine::note_time(Request& receive, CopyWay way) {
+  if (!receive.timed_since) return;
+  copy_choice_.note(way, static_cast<std::uint64_t>(receive.to_move),
+                    std::chrono::steady_clock::now() - *receive.timed_since);
+}
+
 void Engine::finish_fetch(Request& receive) {
+  note_time(receive, CopyWay::by_kernel);
   send_letter(receive.pe, Letter::Kind::taken, {receive.partner, 0, 0});
   complete(receive);
 }
@@ -188,7 +225,9 @@ void Engine::take_fragment(Request& receive, Bytes data) {
                         "has more data than was accepted");
   receive.data.unpack(receive.moved, std::ssize(data), data.data());
   if ((receive.moved += std::ssize(data)) < receive.to_move) return;
-  receive.is_shared ? finish_fetch(receive) : complete(receive);
+  if (receive.is_shared) return finish_fetch(receive);
+  note_time(receive, CopyWay::in_fragments);
+  complete(receive);
 }
 
 void Engine::drop_offer(const Letter& letter) {

@@ -69,7 +69,7 @@ void initialize(int required, int* provided) {
   level = required;
   main_thread = ::gettid();
   Job& job = acquire_job("MPI_Init");
-  only_engine = current_engine = new Engine(job);
+  only_engine = current_engine = new Engine(job, level == MPI_THREAD_MULTIPLE);
   job.set_guest(current_engine);
   predefine_comm(MPI_COMM_WORLD, "MPI_COMM_WORLD", {0, 1, job.size()});
   predefine_comm(MPI_COMM_SELF, "MPI_COMM_SELF", {job.pe(), 1, 1});

@@ -19,6 +19,9 @@ struct Envelope {
 
   bool operator==(const Envelope&) const = default;
 
+  /// By fields, for one that has just been stored. See `set_status`.
+  Envelope copy() const { return {context, source, tag}; }
+
   /// There are four patterns: one bit for each wildcard.
   static constexpr unsigned kPatterns = 4;
   unsigned pattern() const {
@@ -44,7 +47,7 @@ class Bins {
   std::size_t size() const { return size_; }
 
   void add(Link& link, const Envelope& key, Item& item) {
-    link.key = key;
+    link.key = key.copy();
     link.item = &item;
     if (++size_ > bins_.size()) grow();
     append(link);

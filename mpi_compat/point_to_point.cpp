@@ -16,18 +16,19 @@ struct MatchedMessage : Handled {
 
 MPI_Request handle_of(const Request& request) { return from_int<MPI_Request>(request.number); }
 
-Request& make_request(Engine& moves, Request::Kind kind, const Data& data, const Address& address,
-                      Mode mode) {
+[[gnu::always_inline]] inline Request& make_request(Engine& moves, Request::Kind kind,
+                                                    const Data& data, const Address& address,
+                                                    Mode mode) {
   Request& request = moves.make_request(kind);
   request.mode = mode;
   request.pe = address.pe;
-  request.envelope = address.envelope;
+  request.envelope = address.envelope.copy();
   request.data = data;
   request.comm = address.comm;
   return request;
 }
 
-void send_buffered(Comm& comm, int pe, const Envelope& envelope, const Data& data) {
+void send_buffered(Comm& comm, int pe, Envelope envelope, const Data& data) {
   if (pe >= 0)
     (comm.send_buffer.is_attached() ? comm.send_buffer : process_buffer()).send(pe, envelope, data);
 }
@@ -49,26 +50,33 @@ MPI_Request start_both(std::unique_ptr<Plan> plan, const Data& outgoing, const A
 
 }  // namespace
 
-MPI_Request start_send(const Data& data, const Address& dest, Mode mode) {
-  if (mode == Mode::buffered || dest.pe < 0) [[unlikely]] {
-    send_buffered(*dest.comm, dest.pe, dest.envelope, data);
+MPI_Request start_send(const Data& data, const CommPointer& comm, int pe, Envelope envelope,
+                       Mode mode) {
+  if (mode == Mode::buffered || pe < 0) [[unlikely]] {
+    send_buffered(*comm, pe, envelope, data);
     return finished_request();
   }
   Engine& moves = engine();
   const std::lock_guard lock(moves.mutex);
-  if (mode == Mode::standard && moves.try_send(dest.pe, dest.envelope, data))
-    return finished_request();
-  Request& request = make_request(moves, Request::Kind::send, data, dest, mode);
+  if (mode == Mode::standard && moves.try_send(pe, envelope, data)) return finished_request();
+  Request& request = make_request(moves, Request::Kind::send, data, {comm, pe, envelope}, mode);
   moves.start_send(request);
   return handle_of(request);
 }
 
-MPI_Request start_receive(const Data& data, const Address& source) {
+MPI_Request start_receive(const Data& data, const CommPointer& comm, Envelope envelope) {
   Engine& moves = engine();
   const std::lock_guard lock(moves.mutex);
-  Request& request = make_request(moves, Request::Kind::receive, data, source, Mode::standard);
+  Request& request =
+      make_request(moves, Request::Kind::receive, data, {comm, 0, envelope}, Mode::standard);
   moves.start_receive(request);
   return handle_of(request);
+}
+
+void receive(const Data& data, const CommPointer& comm, Envelope envelope, MPI_Status* status) {
+  if (const std::lock_guard lock(engine().mutex); engine().try_receive(envelope, data, status))
+    return;
+  finish(start_receive(data, comm, envelope), status);
 }
 
 MPI_Request prepare_send(const Data& data, const Address& dest, Mode mode) {

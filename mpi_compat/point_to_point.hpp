@@ -15,14 +15,14 @@ struct Address {
 
 inline int checked_tag(Named<int> tag) { return static_cast<int>(non_negative(tag, MPI_ERR_TAG)); }
 
-inline Address to(MPI_Comm handle, Named<int> dest, Named<int> tag) {
+[[gnu::always_inline]] inline Address to(MPI_Comm handle, Named<int> dest, Named<int> tag) {
   const CommPointer& comm = comm_of(handle);
   const int pe =
       dest.value == MPI_PROC_NULL ? -1 : comm->peers()[rank_below(dest, comm->peers().size())];
   return {comm, pe, {comm->context, comm->rank, checked_tag(tag)}};
 }
 
-inline Address from(MPI_Comm handle, Named<int> source, Named<int> tag) {
+[[gnu::always_inline]] inline Address from(MPI_Comm handle, Named<int> source, Named<int> tag) {
   const CommPointer& comm = comm_of(handle);
   if (source.value != MPI_ANY_SOURCE && source.value != MPI_PROC_NULL)
     rank_below(source, comm->peers().size());
@@ -31,15 +31,25 @@ inline Address from(MPI_Comm handle, Named<int> source, Named<int> tag) {
           {comm->context, source.value, tag.value == MPI_ANY_TAG ? tag.value : checked_tag(tag)}};
 }
 
-MPI_Request start_send(const Data& data, const Address& dest, Mode mode);
-MPI_Request start_receive(const Data& data, const Address& source);
+// An envelope goes by value, and so in registers. See `set_status`.
+MPI_Request start_send(const Data& data, const CommPointer& comm, int pe, Envelope envelope,
+                       Mode mode);
+MPI_Request start_receive(const Data& data, const CommPointer& comm, Envelope envelope);
+void receive(const Data& data, const CommPointer& comm, Envelope envelope, MPI_Status* status);
+
+inline MPI_Request start_send(const Data& data, const Address& dest, Mode mode) {
+  return start_send(data, dest.comm, dest.pe, dest.envelope, mode);
+}
+inline MPI_Request start_receive(const Data& data, const Address& source) {
+  return start_receive(data, source.comm, source.envelope);
+}
 
 inline void send(const Data& data, const Address& dest, Mode mode) {
   MPI_Request request = start_send(data, dest, mode);
   if (request != finished_request()) finish(request, MPI_STATUS_IGNORE);
 }
 inline void receive(const Data& data, const Address& source, MPI_Status* status) {
-  finish(start_receive(data, source), status);
+  receive(data, source.comm, source.envelope, status);
 }
 
 MPI_Request prepare_send(const Data& data, const Address& dest, Mode mode);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
 #include <memory>
 #include <optional>
 
@@ -62,7 +63,8 @@ struct Request {
 
   // A rendezvous.
   std::uint32_t partner = 0;
-  bool is_shared = false;  ///< Each side copies a half.
+  bool is_shared = false;                                            ///< Each side copies a half.
+  std::optional<std::chrono::steady_clock::time_point> timed_since;  ///< For `CopyChoice`.
   Count moved = 0;
   Count to_move = 0;
   std::unique_ptr<Rdma> rdma;

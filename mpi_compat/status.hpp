@@ -21,9 +21,18 @@ inline void set_cancelled(MPI_Status& status, bool cancelled) {
   status.MPI_internal[2] = cancelled;
 }
 
-inline MPI_Status status_of(int source, int tag, Count bytes) {
-  MPI_Status status{source, tag, MPI_SUCCESS, {}};
+/// In place, and below by fields: a load that spans two recent stores waits until all earlier
+/// stores, those to another rank's memory among them, have left the core.
+inline void set_status(MPI_Status& status, int source, int tag, Count bytes) {
+  status.MPI_SOURCE = source;
+  status.MPI_TAG = tag;
+  status.MPI_ERROR = MPI_SUCCESS;
   set_bytes(status, bytes);
+  set_cancelled(status, false);
+}
+inline MPI_Status status_of(int source, int tag, Count bytes) {
+  MPI_Status status{};
+  set_status(status, source, tag, bytes);
   return status;
 }
 inline MPI_Status empty_status() { return status_of(MPI_ANY_SOURCE, MPI_ANY_TAG, 0); }
@@ -33,7 +42,8 @@ inline void give_status(const MPI_Status& status, MPI_Status* dest) {
   if (dest == MPI_STATUS_IGNORE) return;
   dest->MPI_SOURCE = status.MPI_SOURCE;
   dest->MPI_TAG = status.MPI_TAG;
-  std::memcpy(dest->MPI_internal, status.MPI_internal, sizeof status.MPI_internal);
+  set_bytes(*dest, bytes_in(status));
+  set_cancelled(*dest, is_cancelled(status));
 }
 
 inline Count count_received(const MPI_Status& status, Named<MPI_Datatype> type) {

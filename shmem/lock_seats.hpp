@@ -27,9 +27,12 @@ class LockSeats {
 
   explicit LockSeats(const Job& job);
 
-  std::uint32_t per_pe() const { return per_pe_; }
-  Place place_of(std::uint32_t number) const;
-  Seat& own(std::uint32_t number) const;
+  std::uint32_t per_pe() const { return std::uint32_t{1} << seat_bits_; }
+  Place place_of(std::uint32_t number) const {
+    return {static_cast<int>((number - 1) >> seat_bits_),
+            {Segment::control, control_area::kLockSeats.offset + index_of(number) * sizeof(Seat)}};
+  }
+  Seat& own(std::uint32_t number) const { return seats_[index_of(number)]; }
 
   /// A cleared seat, unless all are in use.
   std::optional<std::uint32_t> take();
@@ -40,12 +43,18 @@ class LockSeats {
   std::optional<std::uint32_t> forget(const void* lock);
 
  private:
+  using Held = std::unordered_map<const void*, std::uint32_t>;
+
+  std::uint32_t index_of(std::uint32_t number) const { return (number - 1) & (per_pe() - 1); }
+
   const Job& job_;
-  std::uint32_t per_pe_;
+  int seat_bits_;
+  Seat* seats_;
   std::mutex mutex_;
   std::uint32_t never_taken_ = 0;
   std::vector<std::uint32_t> spare_;
-  std::unordered_map<const void*, std::uint32_t> held_;
+  Held held_;
+  Held::node_type spare_entry_;  ///< So that holding a lock seldom allocates.
 };
 
 }  // namespace farside::shmem

@@ -23,8 +23,9 @@ class Queue {
       : routine_(routine), library_(library(routine)), seats_(library_.lock_seats()) {
     tail_.address = require_symmetric(routine, "lock", lock, sizeof(std::uint32_t), Access::write);
     require_aligned(routine, "lock", lock, sizeof(std::uint32_t));
-    tail_.pe = static_cast<int>(hash_of(0, std::bit_cast<std::uint64_t>(tail_.address)) %
-                                static_cast<unsigned>(library_.job().size()));
+    // Scaling the hash to the job's size costs less than a division.
+    const std::uint64_t fraction = hash_of(0, std::bit_cast<std::uint64_t>(tail_.address)) >> 32;
+    tail_.pe = static_cast<int>(fraction * static_cast<unsigned>(library_.job().size()) >> 32);
   }
 
   LockSeats& seats() const { return seats_; }
@@ -59,7 +60,13 @@ class Queue {
   }
 
  private:
-  void update(LockSeats::Place word, const AtomicRequest& request, void* fetched) const {
+  void update(LockSeats::Place word, const AtomicRequest& request, std::uint32_t* fetched) const {
+    if (job().node().contains(word.pe)) [[likely]] {
+      const std::uint64_t before =
+          apply_atomic(request, job().node().mapped(word.pe, word.address));
+      if (fetched) *fetched = static_cast<std::uint32_t>(before);
+      return;
+    }
     atomic_at(job(), library_.default_context(), word.pe, word.address, request, fetched,
               Buffer::on_return);
   }

@@ -14,6 +14,8 @@ set(lab ${PROJECT_SOURCE_DIR}/tests/rdma-lab)
 set(suite $<TARGET_FILE:mpi_suite>)
 set(unruly $<TARGET_FILE:farside-unruly>)
 
+farside_test(mpi_copy_choice_test copy_choice_test.cpp)
+
 # ---- Whole jobs ----------------------------------------------------------------------------------
 
 foreach(program disagreements scenarios steps)

@@ -188,12 +188,12 @@ static void send_before_start(void) { MPI_Send(&me, 1, MPI_INT, 0, 0, MPI_COMM_W
 
 /// Rank 1 may neither read nor write another's private memory, as in most containers.
 static void long_messages_without_permission(void) {
-  static const int counts[] = {LONGS / 8, LONGS + 3};
+  static const int counts[] = {LONGS, LONGS + 3};
   long* sent = malloc(2 * (LONGS + 3) * sizeof *sent);
   long* got = sent + LONGS + 3;
   if (me == 1) deny_cross_memory_attach();
-  for (int round = 0; round < 2; round++) {
-    const int count = counts[round];
+  for (int round = 0; round < 4; round++) {
+    const int count = counts[round / 2];
     for (int i = 0; i < count; i++) sent[i] = me + round + i;
     MPI_Sendrecv(sent, count, MPI_LONG, next, 0, got, count, MPI_LONG, previous, 0, MPI_COMM_WORLD,
                  MPI_STATUS_IGNORE);
