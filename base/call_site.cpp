@@ -37,7 +37,7 @@ struct Frame {
   bool is_in_one_of(std::initializer_list<std::string_view> names) const {
     return object && starts_with_one_of(without_folder(object), names);
   }
-  bool is_in_shared_library() const { return is_in_one_of({"libfarside.so", "libmpi_abi.so"}); }
+  bool is_in_shared_library() const { return is_in_one_of({"libfarside", "libmpi_abi.so"}); }
   bool is_in_system() const {
     return !object || is_in_one_of({"libc.so", "libstdc++.so", "ld-", "libasan", "libtsan"});
   }
@@ -171,6 +171,12 @@ std::string CallSite::describe() const {
     return "at " + std::string(caller->file) + ':' + std::to_string(caller->line);
   }
   return caller->function == "??" ? "" : "from " + std::string(caller->function);
+}
+
+std::string library_holding(const void* address) {
+  Frame frame{.address = reinterpret_cast<std::uintptr_t>(address)};
+  find_object(frame);
+  return frame.object ? frame.object : "";
 }
 
 }  // namespace farside

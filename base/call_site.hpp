@@ -24,4 +24,7 @@ struct CallSite {
   std::uint64_t holds_library = 0;          ///< Not 0 if the object has linked the archive.
 };
 
+/// Empty unless `address` lies in a shared library.
+std::string library_holding(const void* address);
+
 }  // namespace farside

@@ -33,6 +33,18 @@ std::optional<std::size_t> parse_size(std::string_view text);
 /// Such as "1.5 GiB".
 std::string describe_size(std::size_t bytes);
 
+/// Such as "0-2,5".
+template <class Number>
+std::string describe_ranges(const std::vector<Number>& ascending, const char* separator) {
+  std::string text;
+  for (std::size_t first = 0, last = 0; first < ascending.size(); first = ++last) {
+    while (last + 1 < ascending.size() && ascending[last + 1] == ascending[last] + 1) ++last;
+    text += (first == 0 ? "" : separator) + std::to_string(ascending[first]);
+    if (last > first) text += '-' + std::to_string(ascending[last]);
+  }
+  return text;
+}
+
 std::string to_hex(std::string_view bytes);
 std::optional<std::string> from_hex(std::string_view digits);
 

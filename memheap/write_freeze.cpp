@@ -37,9 +37,6 @@ void on_fault(int signal, siginfo_t* fault, void* context) {
 }  // namespace
 
 WriteFreeze::WriteFreeze(const Executable& executable) {
-  sigset_t all;
-  ::sigfillset(&all);
-  ::pthread_sigmask(SIG_BLOCK, &all, &blocked_before_);
   if (__libc_single_threaded) return;
 
   if (!trap) {
@@ -57,7 +54,6 @@ WriteFreeze::WriteFreeze(const Executable& executable) {
 
 WriteFreeze::~WriteFreeze() {
   if (trap) trap->frozen = false;
-  ::pthread_sigmask(SIG_SETMASK, &blocked_before_, nullptr);
 }
 
 }  // namespace farside

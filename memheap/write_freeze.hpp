@@ -1,9 +1,7 @@
 // Holds back other threads' writes to the executable's variables while they are being moved.
 #pragma once
 
-#include <csignal>
-
-#include "base/pinned.hpp"
+#include "base/background_thread.hpp"
 #include "memheap/executable.hpp"
 
 namespace farside {
@@ -16,7 +14,7 @@ class WriteFreeze : Pinned {
   ~WriteFreeze();
 
  private:
-  sigset_t blocked_before_;
+  BlockedSignals blocked_;
 };
 
 }  // namespace farside

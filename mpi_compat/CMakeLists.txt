@@ -19,6 +19,7 @@ add_library(mpi_abi_layer OBJECT
   error_handlers.cpp
   errors.cpp
   exchanges.cpp
+  generalized.cpp
   graphs.cpp
   grids.cpp
   groups.cpp

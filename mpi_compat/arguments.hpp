@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <climits>
 #include <cstddef>
+#include <cstring>
 #include <span>
 #include <string_view>
 
@@ -28,6 +29,11 @@ T& out(Named<T*> pointer) {
   if (!pointer.value)
     fail(MPI_ERR_ARG, "%s is null.\nPass the address of a variable.", pointer.name);
   return *pointer.value;
+}
+
+/// For the results that the standard declares as `void*`, though they are the address of one.
+inline void give_pointer(const void* pointer, Named<void*> dest) {
+  std::memcpy(&out(Named{static_cast<char*>(dest.value), dest.name}), &pointer, sizeof pointer);
 }
 
 inline std::string_view text(Named<const char*> string) { return &out(string); }

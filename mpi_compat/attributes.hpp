@@ -61,8 +61,7 @@ class Attributes {
  public:
   bool get(int key, void* value) const {
     const auto found = find(keyval_of<Owner>(key));
-    if (found)
-      std::memcpy(&out(Named{static_cast<char*>(value), "attribute_val"}), &*found, sizeof *found);
+    if (found) give_pointer(*found, {value, "attribute_val"});
     return found.has_value();
   }
 

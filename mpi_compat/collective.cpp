@@ -3,7 +3,7 @@
 #include "mpi_compat/completion.hpp"
 #include "runtime/algorithms.hpp"
 #include "runtime/lifecycle.hpp"
-#include "runtime/message_collectives.hpp"
+#include "runtime/message_post.hpp"
 
 namespace farside::mpi {
 namespace {

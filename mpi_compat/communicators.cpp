@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "mpi_compat/completion.hpp"
+#include "mpi_compat/error_codes.hpp"
 #include "mpi_compat/exchanges.hpp"
 #include "mpi_compat/plan.hpp"
 #include "mpi_compat/point_to_point.hpp"
@@ -197,7 +198,7 @@ bool get_comm_attribute(MPI_Comm handle, int key, void* value) {
   if (key < MPI_TAG_UB || key > MPI_UNIVERSE_SIZE) return comm->attributes.get(key, value);
   const int* fact = key == MPI_LASTUSEDCODE ? last_used_error_code()
                                             : &facts[static_cast<std::size_t>(key - MPI_TAG_UB)];
-  std::memcpy(&out(Named{static_cast<char*>(value), "attribute_val"}), &fact, sizeof fact);
+  give_pointer(fact, {value, "attribute_val"});
   return true;
 }
 

@@ -17,7 +17,7 @@ inline MPI_Comm publish_or_null(CommPointer comm) {
 
 int compare(const Comm& a, const Comm& b);
 
-/// With no `info`, it has its parent's hints.
+/// It has the hints of `info` only, and never its parent's.
 void duplicate(MPI_Comm handle, std::optional<MPI_Info> info, MPI_Comm& result);
 MPI_Comm create(const CommPointer& parent, const PeList& members);
 MPI_Comm create_among(Comm& parent, const PeList& members, Named<int> tag);

@@ -57,13 +57,4 @@ void wait_until_idle();
 void cancel(MPI_Request handle);
 void free_request(MPI_Request& handle);
 
-struct GeneralizedCallbacks {
-  MPI_Grequest_query_function* query;
-  MPI_Grequest_free_function* release;
-  MPI_Grequest_cancel_function* cancel;
-  void* extra_state;
-};
-MPI_Request start_generalized(const GeneralizedCallbacks& callbacks);
-void complete_generalized(MPI_Request handle);
-
 }  // namespace farside::mpi

@@ -1,7 +1,9 @@
-// The meaning of error codes: the standard's classes, and those that the program adds.
-#include <map>
+#include "mpi_compat/error_codes.hpp"
 
-#include "mpi_compat/error_handlers.hpp"
+#include <array>
+#include <map>
+#include <mutex>
+#include <optional>
 
 namespace farside::mpi {
 namespace {

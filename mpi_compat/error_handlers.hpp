@@ -1,4 +1,4 @@
-// Error classes and codes, and what happens when a call fails.
+// What happens when a call fails.
 #pragma once
 
 #include <exception>
@@ -45,16 +45,5 @@ void call_error_handler(Window& window, int code);
 [[gnu::cold]] int report(const std::exception& fault, const char* routine, MPI_Win owner);
 /// For a file or a session, which can have a predefined handler only.
 [[gnu::cold]] int report(const std::exception& fault, const char* routine, MPI_Errhandler handler);
-
-int class_of_error(int code);
-void copy_error_string(int code, char* string, Named<int*> length);
-
-int add_error_class();
-int add_error_code(int error_class);
-void add_error_string(int code, std::string_view string);
-void remove_error(int code, bool is_class);
-void remove_error_string(int code);
-/// The value of MPI_LASTUSEDCODE.
-int* last_used_error_code();
 
 }  // namespace farside::mpi

@@ -53,7 +53,7 @@ class Slots {
   std::array<Slot*, 16384> chunks_{};
 };
 
-/// `Object` says which `Handle` it has, its `kNull` one, its `kNoun` and its `kErrorClass`.
+/// The base of every object that has a handle. See `FARSIDE_MPI_HANDLE`.
 struct Handled {
   std::uintptr_t number = 0;  ///< While the program has a handle for it.
 };

@@ -4,7 +4,7 @@ namespace farside::mpi {
 
 MPI_Request Plan::start(std::unique_ptr<Plan> plan, std::shared_ptr<Comm> comm) {
   const std::lock_guard lock(engine().mutex);
-  return from_int<MPI_Request>(engine().start_task(std::move(plan), std::move(comm)).number);
+  return handle_of(engine().start_task(std::move(plan), std::move(comm)));
 }
 
 void Plan::add_message(Request::Kind kind, int pe, const Envelope& envelope, Data data) {

@@ -14,8 +14,6 @@ struct MatchedMessage : Handled {
   CommPointer comm;
 };
 
-MPI_Request handle_of(const Request& request) { return from_int<MPI_Request>(request.number); }
-
 [[gnu::always_inline]] inline Request& make_request(Engine& moves, Request::Kind kind,
                                                     const Data& data, const Address& address,
                                                     Mode mode) {

@@ -72,4 +72,8 @@ struct Request {
   std::unique_ptr<Task> task;
 };
 
+inline MPI_Request handle_of(const Request& request) {
+  return from_int<MPI_Request>(request.number);
+}
+
 }  // namespace farside::mpi

@@ -21,8 +21,7 @@ void SendBuffer::attach(void* buffer, Named<Count> bytes) {
 Count SendBuffer::detach(void* buffer_address) {
   finish(flush(), MPI_STATUS_IGNORE);
   const State state = state_ ? *std::exchange(state_, nullptr) : State{nullptr, 0};
-  std::memcpy(&out(Named{static_cast<char*>(buffer_address), "buffer_addr"}), &state.buffer,
-              sizeof state.buffer);
+  give_pointer(state.buffer, {buffer_address, "buffer_addr"});
   return state.bytes;
 }
 

@@ -2,7 +2,6 @@
 #include "mpi_compat/window.hpp"
 
 #include "mpi_compat/attendant.hpp"
-#include "mpi_compat/communicators.hpp"
 #include "mpi_compat/exchanges.hpp"
 
 namespace farside::mpi {
@@ -10,7 +9,6 @@ namespace {
 
 /// What each rank tells the others.
 struct Notice {
-  Count address;
   Count bytes;
   Count unit;
   SymmetricAddress symmetric;
@@ -22,21 +20,13 @@ bool allocates(int flavor) {
   return flavor == MPI_WIN_FLAVOR_ALLOCATE || flavor == MPI_WIN_FLAVOR_SHARED;
 }
 
-void give_pointer(const void* pointer, void* dest) {
-  std::memcpy(&out(Named{static_cast<char*>(dest), "the place for an address"}), &pointer,
-              sizeof pointer);
-}
-
 Notice notice_of(const WindowMemory& memory, const Job& job) {
   const auto bytes = static_cast<std::size_t>(memory.bytes);
   const auto address =
       memory.flavor == MPI_WIN_FLAVOR_CREATE ? job.pool().locate(memory.base, bytes) : std::nullopt;
   // Reading the machine's limits takes longer than all the rest.
   constexpr std::size_t kSurelyFree = 64 << 20;
-  return {reinterpret_cast<Count>(memory.base),
-          memory.bytes,
-          memory.unit,
-          address.value_or(SymmetricAddress{Segment::heap, 0}),
+  return {memory.bytes, memory.unit, address.value_or(SymmetricAddress{Segment::heap, 0}),
           address && address->segment != Segment::constants,
           !allocates(memory.flavor) || bytes < kSurelyFree || bytes <= available_memory()};
 }
@@ -73,7 +63,7 @@ Window::Window(const WindowMemory& memory, CommPointer comm)
       own_bytes_(memory.bytes),
       own_unit_(static_cast<int>(memory.unit)) {
   share_parts(memory);
-  if (allocates(flavor_)) give_pointer(part_at(comm_->rank).mapped, memory.base);
+  if (allocates(flavor_)) give_pointer(part_at(comm_->rank).mapped, {memory.base, "baseptr"});
   {
     const std::lock_guard lock(engine().mutex);
     engine().set_service(comm_->context, this);
@@ -156,11 +146,13 @@ void Window::free(MPI_Win& handle) {
 
 bool Window::get_attribute(int key, void* value) {
   switch (key) {
-    case MPI_WIN_BASE: give_pointer(part_at(comm_->rank).mapped, value); return true;
-    case MPI_WIN_SIZE: give_pointer(&own_bytes_, value); return true;
-    case MPI_WIN_DISP_UNIT: give_pointer(&own_unit_, value); return true;
-    case MPI_WIN_CREATE_FLAVOR: give_pointer(&flavor_, value); return true;
-    case MPI_WIN_MODEL: give_pointer(&model_, value); return true;
+    case MPI_WIN_BASE:
+      give_pointer(part_at(comm_->rank).mapped, {value, "attribute_val"});
+      return true;
+    case MPI_WIN_SIZE: give_pointer(&own_bytes_, {value, "attribute_val"}); return true;
+    case MPI_WIN_DISP_UNIT: give_pointer(&own_unit_, {value, "attribute_val"}); return true;
+    case MPI_WIN_CREATE_FLAVOR: give_pointer(&flavor_, {value, "attribute_val"}); return true;
+    case MPI_WIN_MODEL: give_pointer(&model_, {value, "attribute_val"}); return true;
     default: return attributes.get(key, value);
   }
 }
@@ -176,7 +168,7 @@ Count Window::query_shared(int rank, MPI_Aint& bytes, void* base) const {
   bytes = part.mapped ? part.bytes : 0;
   // An empty part has a place only among contiguous ones.
   const bool has_place = part.bytes > 0 || hints.get("alloc_shared_noncontig") != "true";
-  give_pointer(has_place ? part.mapped : nullptr, base);
+  give_pointer(has_place ? part.mapped : nullptr, {base, "baseptr"});
   return part.unit;
 }
 

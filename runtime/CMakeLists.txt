@@ -13,6 +13,7 @@ farside_layer(runtime
   mailbox.cpp
   meeting.cpp
   message_collectives.cpp
+  message_post.cpp
   node_block.cpp
   node_collectives.cpp
   node_staging.cpp

@@ -126,6 +126,13 @@ void connect_to_launcher(const char* routine) {
   if (process.manager->rank() == 0) warn_of_unknown_variables(routine);
 }
 
+void print_greeting(const Settings& settings) {
+  if (settings.print_version || settings.print_info) {
+    std::puts("Farside " FARSIDE_VERSION ", OpenSHMEM 1.6");
+  }
+  if (settings.print_info) std::printf("Settings:\n%s", describe_settings().c_str());
+}
+
 /// Before `main`, a process normally has one thread and has touched none of its variables, so this
 /// is the safe and cheap time to move them. It also puts the fork handlers before the program's.
 [[gnu::constructor(101)]] void prepare_process() {
@@ -140,13 +147,14 @@ void connect_to_launcher(const char* routine) {
   // The process id also gives away a child made without the fork handlers.
   if (process.id != ::getpid()) return;
   process.is_exiting = true;
-  if (is_cut_off()) {
-    if (process.job && process.job->network()) process.job->network()->halt();
+  const bool is_failing = is_cut_off();
+  if (!is_failing && process.job && process.hooks.finalize) process.hooks.finalize();
+  if (process.job && process.job->network()) process.job->network()->halt();
+  if (is_failing) {
     // A handler that is registered now runs after the other libraries' destructors.
     ::on_exit([](int /*status*/, void* /*unused*/) { flush_and_tell_launcher(); }, nullptr);
     return;
   }
-  if (process.job && process.hooks.finalize) process.hooks.finalize();
   // Leaving without this is what tells the launcher that the PE has failed.
   if (!process.job) process.manager->finalize();
 }
@@ -160,8 +168,8 @@ Job& acquire_job(const char* routine) {
   if (!process.manager) connect_to_launcher(routine);
   if (process.references++ == 0) {
     process.job = new Job(routine, *process.manager, process.generations++);
-    allow_deadlock_verdict(process.job->settings().check == CheckLevel::full &&
-                           !process.job->network());
+    if (process.job->pe() == 0 && process.generations == 1) print_greeting(process.job->settings());
+    allow_deadlock_verdict(process.job->checks_fully() && !process.job->network());
   }
   return *process.job;
 }

@@ -8,6 +8,8 @@
 #include "base/machine.hpp"
 #include "base/text.hpp"
 #include "memheap/shared_file.hpp"
+#include "runtime/algorithms.hpp"
+#include "runtime/job.hpp"
 #include "transport/shm/rendezvous.hpp"
 
 namespace farside {
@@ -21,9 +23,18 @@ NodeBlock::NodeBlock(const Group& group, std::size_t bytes) {
   members.broadcast(&name, &name, sizeof name, 0);
 
   const SharedFile file("farside-window", group.rank() == 0 ? bytes : 0);
-  shm::Rendezvous rendezvous(
-      group.rank(), [&](const auto& /*meanwhile*/) { members.sync(); },
-      format("farside-%016" PRIx64, name), file.descriptor(), file.descriptor());
+  // The host must go on admitting guests while it waits, since its socket's backlog may be short.
+  const auto fence = [&](const std::function<void()>& meanwhile) {
+    Schedule schedule(group.rank(), group.size());
+    MessagePost post(group.job(), group.pes(), name);
+    algorithms::barrier(schedule);
+    wait_for(group.job(), [&] {
+      if (meanwhile) meanwhile();
+      return schedule.advance(post);
+    });
+  };
+  shm::Rendezvous rendezvous(group.rank(), fence, format("farside-%016" PRIx64, name),
+                             file.descriptor(), file.descriptor());
   mapping_ = std::make_unique<Mapping>(rendezvous.neighbours().front().pool.get(),
                                        Mapping::Shape{bytes, bytes}, 0);
 }

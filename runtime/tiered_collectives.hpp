@@ -26,7 +26,7 @@ struct Tiers {
 };
 
 /// Scans and exchanges have no part that is the same for a whole node, so they use messages
-/// throughout. So do gathers, when the nodes' ranks are interleaved.
+/// throughout. So do gathers and custom reductions, when the nodes' ranks are interleaved.
 class TieredCollectives final : public Collectives {
  public:
   /// `on_node` is for `tiers.neighbours`.

@@ -7,6 +7,7 @@ farside_layer(shmem
   arguments.cpp
   atomics.cpp
   collective_call.cpp
+  contexts.cpp
   fortran.cpp
   library.cpp
   lock_seats.cpp

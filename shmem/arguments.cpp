@@ -1,12 +1,11 @@
 #include "shmem/arguments.hpp"
 
-#include <link.h>
 #include <pthread.h>
 
 #include <string>
 
+#include "base/call_site.hpp"
 #include "base/diagnostics.hpp"
-#include "base/text.hpp"
 
 namespace farside::shmem {
 namespace {
@@ -19,27 +18,6 @@ bool is_on_stack(const void* address) {
   ::pthread_attr_getstack(&attributes, &base, &bytes);
   ::pthread_attr_destroy(&attributes);
   return Span{static_cast<std::byte*>(base), bytes}.contains(address);
-}
-
-/// Empty unless `address` lies in a shared library.
-std::string library_holding(const void* address) {
-  struct Search {
-    std::uintptr_t address;
-    std::string name;
-  } search{reinterpret_cast<std::uintptr_t>(address), {}};
-  ::dl_iterate_phdr(
-      [](dl_phdr_info* object, std::size_t /*size*/, void* data) {
-        auto& [wanted, name] = *static_cast<Search*>(data);
-        for (const auto& header : std::span(object->dlpi_phdr, object->dlpi_phnum)) {
-          if (header.p_type == PT_LOAD &&
-              wanted - (object->dlpi_addr + header.p_vaddr) < header.p_memsz) {
-            name = object->dlpi_name;
-          }
-        }
-        return 0;
-      },
-      &search);
-  return search.name;
 }
 
 std::string whereabouts(const void* address) {

@@ -19,6 +19,9 @@ namespace farside::shmem {
 /// The name by which the program called the library, for messages.
 using Routine = const char*;
 
+/// What a routine that returns a status gives when it fails.
+inline constexpr int kFailed = -1;
+
 class Library : Pinned {
  public:
   /// Of each that a PE has made and not destroyed. More is surely a leak.

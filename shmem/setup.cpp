@@ -1,7 +1,6 @@
 #include "shmem/setup.hpp"
 
 #include <atomic>
-#include <cstdio>
 #include <cstring>
 #include <mutex>
 #include <utility>
@@ -38,14 +37,6 @@ void forget_in_child() {
   if (current_library) parents_library = std::exchange(current_library, nullptr);
 }
 
-void print_greeting(const Settings& settings) {
-  if (settings.print_version || settings.print_info) {
-    std::printf("%s, OpenSHMEM %d.%d\n", SHMEM_VENDOR_STRING, SHMEM_MAJOR_VERSION,
-                SHMEM_MINOR_VERSION);
-  }
-  if (settings.print_info) std::printf("Settings:\n%s", describe_settings().c_str());
-}
-
 }  // namespace
 
 constinit Identity own_identity;
@@ -68,7 +59,6 @@ void initialize(Routine routine) noexcept {
 
   activity.routine = routine;
   Job& job = acquire_job(routine);
-  if (job.pe() == 0 && generations == 0) print_greeting(job.settings());
   auto* state = new Library(job, generations);
   state->everyone().collectives().sync();
   own_identity = {job.pe(), job.size()};

@@ -11,8 +11,6 @@
 namespace farside::shmem {
 namespace {
 
-constexpr int kFailed = -1;
-
 /// Null for SHMEM_TEAM_INVALID.
 Team* find_team(Routine routine, shmem_team_t handle) {
   Library& state = library(routine);
@@ -125,33 +123,6 @@ int translate_pe(Routine routine, shmem_team_t from, int rank, shmem_team_t to) 
   return dest->group->pes().rank_of(source->group->pes()[rank]).value_or(kFailed);
 }
 
-int create_context(Routine routine, shmem_team_t team, long options, shmem_ctx_t* ctx) noexcept {
-  *ctx = SHMEM_CTX_INVALID;
-  if (!find_team(routine, team)) return kFailed;
-  *ctx = library(routine).add_context(routine, team, options);
-  if (*ctx != SHMEM_CTX_INVALID) return 0;
-  warn(routine,
-       "this PE already has %zu contexts, which is the limit, so the call fails.\n"
-       "Destroy contexts after their last use.",
-       Library::kMostContexts);
-  return kFailed;
-}
-
-void destroy_context(Routine routine, shmem_ctx_t ctx) noexcept {
-  if (ctx == SHMEM_CTX_DEFAULT) {
-    fatal(routine, "ctx is SHMEM_CTX_DEFAULT.\nDestroy only contexts that the program made.");
-  }
-  if (is_too_late_to_free()) return;
-  quiet(routine, ctx);
-  if (ctx != SHMEM_CTX_INVALID) library(routine).remove_context(routine, *ctx);
-}
-
-int team_of_context(Routine routine, shmem_ctx_t ctx, shmem_team_t* team) noexcept {
-  Library& state = library(routine);
-  *team = ctx == SHMEM_CTX_INVALID ? SHMEM_TEAM_INVALID : state.context(routine, ctx).team;
-  return ctx == SHMEM_CTX_INVALID ? kFailed : 0;
-}
-
 std::pair<PeList, std::uint64_t> members_of_team(Routine routine, void* team) {
   Team& found = library(routine).team(routine, static_cast<shmem_team_t>(team));
   return {found.group->pes(), hash_of(found.group->id(), ++found.splits, -1)};
@@ -159,17 +130,6 @@ std::pair<PeList, std::uint64_t> members_of_team(Routine routine, void* team) {
 
 void* make_team(Routine routine, PeList pes, std::uint64_t id) {
   return library(routine).add_team(std::move(pes), id, {});
-}
-
-void start_session(Routine routine, shmem_ctx_t ctx, long options) noexcept {
-  // Options add up until the session stops.
-  if (channel_of(routine, ctx) && (options & SHMEM_CTX_SESSION_BATCH) != 0) {
-    library(routine).context(routine, ctx).expect_batch(true);
-  }
-}
-
-void stop_session(Routine routine, shmem_ctx_t ctx) noexcept {
-  if (channel_of(routine, ctx)) library(routine).context(routine, ctx).expect_batch(false);
 }
 
 }  // namespace farside::shmem

@@ -1,4 +1,4 @@
-// Making, asking about and destroying teams and contexts.
+// Making, asking about and destroying teams.
 #pragma once
 
 #include "shmem/library.hpp"
@@ -24,15 +24,8 @@ int team_config(Routine routine, shmem_team_t team, long mask,
                 shmem_team_config_t* config) noexcept;
 int translate_pe(Routine routine, shmem_team_t from, int rank, shmem_team_t to) noexcept;
 
-int create_context(Routine routine, shmem_team_t team, long options, shmem_ctx_t* ctx) noexcept;
-void destroy_context(Routine routine, shmem_ctx_t ctx) noexcept;
-int team_of_context(Routine routine, shmem_ctx_t ctx, shmem_team_t* team) noexcept;
-
 // For the conversions to and from MPI's communicators; see `ProcessHooks`.
 std::pair<PeList, std::uint64_t> members_of_team(Routine routine, void* team);
 void* make_team(Routine routine, PeList pes, std::uint64_t id);
-
-void start_session(Routine routine, shmem_ctx_t ctx, long options) noexcept;
-void stop_session(Routine routine, shmem_ctx_t ctx) noexcept;
 
 }  // namespace farside::shmem

@@ -75,7 +75,7 @@ class alignas(kFalseSharingBytes) DirectMap {
   bool is_bypassed_ = false;
 };
 
-/// The one piece of job state that is not passed down: reaching it takes no load.
+/// It is not passed down, so that reaching it takes no load.
 extern constinit DirectMap direct_map;
 
 }  // namespace farside

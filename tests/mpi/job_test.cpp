@@ -53,6 +53,13 @@ TEST(Orders, StartPesFitsAnywhereWithOrWithoutAFinalize) {
   expect_every_order({kMpi, {"start_pes", "shmem_finalize"}});
 }
 
+TEST(Orders, TheVersionIsPrintedOnceWhicheverApiStartsTheJob) {
+  for (const Words& steps : {kMpi, Words{"MPI_Init", "start_pes", "MPI_Finalize"}}) {
+    const Outcome outcome = run_job(2, Words{"--mca", "print_version", "1", STEPS} + steps);
+    EXPECT_THAT(lines_of(outcome.out), testing::Contains(HasSubstr("Farside ")).Times(1));
+  }
+}
+
 TEST(Orders, NeitherApiChangesTheOthersThreadLevel) {
   expect_every_order(
       {{"MPI_Init_thread", "MPI_Finalize"}, {"shmem_init_thread", "shmem_finalize"}});

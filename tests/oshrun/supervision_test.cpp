@@ -43,7 +43,7 @@ TEST(Exit, AFailureBeforeFinalizeEndsTheJob) {
 TEST(Exit, SuccessWithoutFinalizeIsAFailure) {
   const Outcome outcome = with_one_pe_that("exit 0");
   EXPECT_EQ(outcome.status, 1);
-  EXPECT_EQ(outcome.err, "oshrun: PE 1 exited without calling shmem_finalize.\n");
+  EXPECT_EQ(outcome.err, "oshrun: PE 1 exited without calling shmem_finalize or MPI_Finalize.\n");
 }
 
 TEST(Exit, AFailureAfterFinalizeCutsNobodyOff) {

@@ -1,10 +1,8 @@
 #include "tools/oshrun/core_claims.hpp"
 
-#include <sys/socket.h>
-#include <sys/un.h>
-
 #include <cerrno>
-#include <cstddef>
+
+#include "base/abstract_address.hpp"
 
 namespace farside::oshrun {
 
@@ -25,12 +23,8 @@ Placement CoreClaims::place_and_claim(const std::vector<Core>& cores, const Requ
 
 bool CoreClaims::claim(int core) {
   if (held_.contains(core)) return true;
-  sockaddr_un address{.sun_family = AF_UNIX, .sun_path = {}};
-  const std::size_t length =
-      (prefix_ + std::to_string(core)).copy(address.sun_path + 1, sizeof address.sun_path - 1);
-  const auto size = static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) + 1 + length);
   Descriptor socket(::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
-  if (::bind(socket.get(), reinterpret_cast<const sockaddr*>(&address), size) != 0) {
+  if (AbstractAddress(prefix_ + std::to_string(core)).bind(socket.get()) != 0) {
     // Where a sandbox forbids claims, no other job has made one either.
     return errno != EADDRINUSE;
   }

@@ -63,8 +63,7 @@ void Job::run(Spawner& spawner, const Placement& placement) {
   while (reap() && Clock::now() < give_up_) {
     if (const auto pe = pmi_.missed_at_barrier()) {
       end(status_ != 0 ? status_ : 1,
-          format("PE %zu has exited, but other PEs wait for it in shmem_init or shmem_finalize.",
-                 *pe));
+          format("PE %zu has exited, but other PEs wait for it to initialize or finalize.", *pe));
     }
     if (running_.empty() && phase_ == Phase::kRunning) escalate();
     end_if_stuck();
@@ -175,7 +174,7 @@ void Job::judge_exit(std::size_t pe, int wait_status) {
   } else if (status != 0) {
     end(status, format("PE %zu exited with status %d.", pe, status));
   } else {
-    end(1, format("PE %zu exited without calling shmem_finalize.", pe));
+    end(1, format("PE %zu exited without calling shmem_finalize or MPI_Finalize.", pe));
   }
 }
 

@@ -168,13 +168,8 @@ Placement place(const Cores& cores, const std::set<int>& taken, const Request& r
 std::string describe_binding(const Placement& placement, int pe) {
   if (placement.cpus.empty()) return format("PE %d is not bound: %s", pe, placement.why_unbound);
   const Cpus& cpus = placement.cpus[static_cast<std::size_t>(pe)];
-  std::string text = format("PE %d is bound to CPU%s", pe, cpus.size() > 1 ? "s" : "");
-  for (std::size_t first = 0, last = 0; first < cpus.size(); first = ++last) {
-    while (last + 1 < cpus.size() && cpus[last + 1] == cpus[last] + 1) ++last;
-    text += format("%c%d", first == 0 ? ' ' : ',', cpus[first]);
-    if (last > first) text += format("-%d", cpus[last]);
-  }
-  return text;
+  return format("PE %d is bound to CPU%s %s", pe, cpus.size() > 1 ? "s" : "",
+                describe_ranges(cpus, ",").c_str());
 }
 
 }  // namespace farside::oshrun

@@ -19,13 +19,7 @@ using Pes = std::vector<std::size_t>;
 
 /// Such as "PEs 0-2, 5".
 std::string name_of(const Pes& ascending) {
-  std::string text = ascending.size() == 1 ? "PE " : "PEs ";
-  for (std::size_t first = 0, last = 0; first < ascending.size(); first = ++last) {
-    while (last + 1 < ascending.size() && ascending[last + 1] == ascending[last] + 1) ++last;
-    text += format(first == 0 ? "%zu" : ", %zu", ascending[first]);
-    if (last > first) text += format("-%zu", ascending[last]);
-  }
-  return text;
+  return (ascending.size() == 1 ? "PE " : "PEs ") + describe_ranges(ascending, ", ");
 }
 
 /// All that is read of a PE, before the slow look-up of call sites lets the job move on.

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <sys/socket.h>
-#include <sys/un.h>
 
 #include <algorithm>
 #include <array>
@@ -12,6 +11,7 @@
 #include <span>
 #include <thread>
 
+#include "base/abstract_address.hpp"
 #include "base/diagnostics.hpp"
 
 namespace farside::shm {
@@ -109,17 +109,13 @@ Rendezvous::Rendezvous(int pe, const Fence& fence, const std::string& place, int
 Rendezvous::~Rendezvous() { ::setrlimit(RLIMIT_NOFILE, &descriptor_limit_); }
 
 void Rendezvous::meet(const Fence& fence, const std::string& place) {
-  sockaddr_un name{AF_UNIX, {}};
-  const auto length =
-      static_cast<socklen_t>(offsetof(sockaddr_un, sun_path) + 1 +
-                             place.copy(name.sun_path + 1, sizeof name.sun_path - 1));
-  const auto* address = reinterpret_cast<const sockaddr*>(&name);
+  const AbstractAddress address(place);
   const Descriptor socket(::socket(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0));
   if (!socket) fatal_errno(kOrigin, "make a socket");
   for (;;) {
-    if (::bind(socket.get(), address, length) == 0) return host(fence, socket);
+    if (address.bind(socket.get()) == 0) return host(fence, socket);
     if (errno != EADDRINUSE) fatal_errno(kOrigin, "bind a Unix socket");
-    if (::connect(socket.get(), address, length) == 0) return attend(fence, socket);
+    if (address.connect(socket.get()) == 0) return attend(fence, socket);
     // The winner has not begun to listen.
     if (errno != ECONNREFUSED && errno != EINTR) fatal_errno(kOrigin, "reach the node's other PEs");
     std::this_thread::sleep_for(50us);
