@@ -1,7 +1,5 @@
 #include "base/counters.hpp"
 
-#include "base/diagnostics.hpp"
-
 namespace farside {
 
 constinit std::array<std::atomic<std::uint64_t>, kCounters.size()> counter_values{};
@@ -16,10 +14,3 @@ std::string describe_counters() {
 }
 
 }  // namespace farside
-
-std::uint64_t farside_private_counter(const char* name) {
-  for (const farside::CounterInfo& info : farside::kCounters) {
-    if (info.name == name) return farside::value_of(info.counter);
-  }
-  farside::fatal("counters", "there is none called '%s'.", name);
-}

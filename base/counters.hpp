@@ -48,6 +48,3 @@ inline std::uint64_t value_of(Counter counter) {
 std::string describe_counters();
 
 }  // namespace farside
-
-/// For Farside's own tests and tools. An unknown name ends the job.
-extern "C" [[gnu::visibility("default")]] std::uint64_t farside_private_counter(const char* name);

@@ -17,8 +17,8 @@ namespace {
 constexpr std::string_view kPrefix = "FARSIDE_";
 
 /// The compiler wrappers' and the library's own, and then what a site's module file sets.
-constexpr std::array<std::string_view, 8> kOtherVariables{"CC",   "CXX",  "FC",  "PARENT_PE",
-                                                          "ROOT", "HOME", "DIR", "VERSION"};
+constexpr std::array<std::string_view, 9> kOtherVariables{
+    "CC", "CXX", "FC", "PARENT_PE", "PROFILE_FOLDER", "ROOT", "HOME", "DIR", "VERSION"};
 
 bool is_known(std::string_view variable) {
   const Setting* setting = find_setting(lower_case(variable.substr(kPrefix.size())));

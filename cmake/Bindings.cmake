@@ -7,7 +7,7 @@ set(generator_dir ${PROJECT_SOURCE_DIR}/tools/generate)
 # The generator runs while configuring, because it decides the list of objects. The build configures
 # again when a table or the generator changes.
 function(farside_generate script folder)
-  file(GLOB inputs CONFIGURE_DEPENDS ${generator_dir}/*.py api/*.ini include/*)
+  file(GLOB_RECURSE inputs CONFIGURE_DEPENDS ${generator_dir}/*.py api/*.ini include/*)
   set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS ${inputs})
   execute_process(
     COMMAND ${Python3_EXECUTABLE} -B ${generator_dir}/${script}

@@ -46,6 +46,12 @@ farside_core_flags(mpi_abi_layer)
 # It would join the loads of neighbouring fields that have just been stored. See status.hpp.
 target_compile_options(mpi_abi_layer PRIVATE -fno-tree-slp-vectorize)
 
+# That check needs the type information of the core's classes, which libfarside.so hides.
+if(FARSIDE_SANITIZE MATCHES undefined)
+  target_compile_options(mpi_abi_layer PRIVATE -fno-sanitize=vptr)
+  target_compile_options(mpi_abi_entries PRIVATE -fno-sanitize=vptr)
+endif()
+
 # The archive and the shared library have the ABI's own names.
 farside_libraries(mpi_abi mpi_abi_layer)
 target_link_libraries(mpi_abi PRIVATE farside)

@@ -2,7 +2,7 @@
 
 namespace farside::mpi {
 
-Comm::Comm(PeList its_members, std::uint64_t its_context, std::optional<PeList> remote)
+Comm::Comm(PeList its_members, std::uint64_t its_context, const std::optional<PeList>& remote)
     : members(std::move(its_members)),
       rank(members.rank_of(engine().job().pe()).value()),
       context(its_context),

@@ -25,7 +25,8 @@ class Comm : public ErrorOwner {
   FARSIDE_MPI_HANDLE(MPI_Comm, MPI_COMM_NULL, MPI_ERR_COMM, "comm", "communicator", false);
 
   /// This PE is one of `its_members`. With `remote` ones, it is an inter-communicator.
-  Comm(PeList its_members, std::uint64_t its_context, std::optional<PeList> remote = std::nullopt);
+  Comm(PeList its_members, std::uint64_t its_context,
+       const std::optional<PeList>& remote = std::nullopt);
 
   int size() const { return members.size(); }
   bool is_inter() const { return local != nullptr; }

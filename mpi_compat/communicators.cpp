@@ -45,8 +45,8 @@ void swap_with(const Comm& peer, int rank, int tag, const Data& own, const Data&
 }  // namespace
 
 CommPointer make_child(const Comm& parent, PeList members, std::uint64_t context,
-                       std::optional<PeList> remote) {
-  auto child = std::make_shared<Comm>(std::move(members), context, std::move(remote));
+                       const std::optional<PeList>& remote) {
+  auto child = std::make_shared<Comm>(std::move(members), context, remote);
   child->set_error_handler(parent.error_handler());
   return child;
 }
@@ -103,8 +103,7 @@ CommPointer split(const CommPointer& parent, int color, int key) {
   std::optional<PeList> remote;
   if (parent->is_inter() && (remote = with_color(parent->peers(), of_peers, color))->size() == 0)
     return nullptr;
-  return make_child(*parent, with_color(parent->members, of_members, color), context,
-                    std::move(remote));
+  return make_child(*parent, with_color(parent->members, of_members, color), context, remote);
 }
 
 /// A node is the only part of the hardware that Farside tells apart.

@@ -10,7 +10,7 @@ namespace farside::mpi {
 
 /// It has its parent's error handler.
 CommPointer make_child(const Comm& parent, PeList members, std::uint64_t context,
-                       std::optional<PeList> remote = std::nullopt);
+                       const std::optional<PeList>& remote = std::nullopt);
 inline MPI_Comm publish_or_null(CommPointer comm) {
   return comm ? publish(std::move(comm)) : MPI_COMM_NULL;
 }

@@ -4,7 +4,6 @@
 
 #include <atomic>
 #include <cerrno>
-#include <chrono>
 
 #include "base/diagnostics.hpp"
 #include "mpi_compat/agreement.hpp"
@@ -163,10 +162,6 @@ void allocate_memory(Named<Count> bytes, MPI_Info info, void* place) {
     fail(MPI_ERR_NO_MEM, "there is no room for size %zu, or its alignment is no power of two.",
          wanted);
   }
-}
-
-double seconds_now() {
-  return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch()).count();
 }
 
 }  // namespace farside::mpi

@@ -4,6 +4,7 @@
 #include <cstdlib>
 #include <memory>
 
+#include "base/clock.hpp"
 #include "mpi_compat/engine.hpp"
 #include "mpi_compat/info.hpp"
 
@@ -28,6 +29,5 @@ MPI_Info describe_hardware();
 MPI_Info describe_abi();
 
 void allocate_memory(Named<Count> bytes, MPI_Info info, void* place);
-double seconds_now();
 
 }  // namespace farside::mpi

@@ -38,6 +38,9 @@ class SymmetricHeap {
   /// Whether `address`, which is in the heap, lies in a live block.
   bool is_in_use(const void* address) const;
 
+  std::size_t size() const { return allocator_.capacity(); }
+  std::size_t used() const { return allocator_.used(); }
+
   /// Empty unless the job checks fully.
   const Ledger& ledger() const { return ledger_; }
 

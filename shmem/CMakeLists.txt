@@ -8,6 +8,7 @@ farside_layer(shmem
   atomics.cpp
   collective_call.cpp
   contexts.cpp
+  extensions.cpp
   fortran.cpp
   library.cpp
   lock_seats.cpp

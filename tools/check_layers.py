@@ -27,6 +27,8 @@ PUBLIC_HEADERS = {
     "shmem.h": "shmem",
     "shmemx.h": "shmem",
     "pshmem.h": "shmem",
+    "pshmemx.h": "shmem",
+    "farside": "shmem",
     "mpp": "shmem",
     "mpi.h": "mpi_compat",
 }

@@ -34,7 +34,7 @@ for compiler in gcc clang; do
       -include mpp/shmemx.h || fail "$compiler -std=$standard: the other headers"
     check $compiler $standard pshmem.h -DFARSIDE_INLINE || fail "$compiler -std=$standard: inline"
   done
-  for header in pshmem.h shmemx.h mpp/shmem.h mpp/shmemx.h; do
+  for header in pshmem.h shmemx.h pshmemx.h mpp/shmem.h mpp/shmemx.h; do
     check $compiler c89 $header || fail "$compiler: $header does not stand alone"
   done
   for standard in c89 c17 c++98 c++20; do

@@ -1,4 +1,5 @@
 // Runs as a job, like the multi-PE suite. PE 0 counts the work that its operations on PE 1 take.
+#include <shmemx.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -10,7 +11,6 @@
 #include <map>
 #include <thread>
 
-#include "base/counters.hpp"
 #include "tests/shmem/suite.hpp"
 
 namespace farside::test {
@@ -18,14 +18,19 @@ namespace {
 
 std::atomic<long> allocations{0};
 
+std::uint64_t counter(const char* name) {
+  std::uint64_t value = 0;
+  EXPECT_EQ(shmemx_counter_read(name, &value), 0) << name;
+  return value;
+}
+
 class Tally {
  public:
   Tally() {
-    for (const CounterInfo& info : kCounters)
-      before_[info.name] = farside_private_counter(info.name.data());
+    for (int i = 0; const char* name = shmemx_counter_name(i); ++i) before_[name] = counter(name);
   }
   long operator[](const char* name) const {
-    return static_cast<long>(farside_private_counter(name) - before_.at(name));
+    return static_cast<long>(counter(name) - before_.at(name));
   }
 
  private:
@@ -346,7 +351,7 @@ TEST(SmallCache, ALargerTransferGoesInPieces) {
     shmem_getmem(filled(local, 2), buffer.at(), kLarge, 1);
     EXPECT_TRUE(same_bytes(local, noise(0, 1), kLarge));
     EXPECT_GT(tally["rcache_misses"], 1);
-    EXPECT_LE(farside_private_counter("rcache_bytes"), 128 * kKiB);
+    EXPECT_LE(counter("rcache_bytes"), 128 * kKiB);
   });
 }
 
@@ -359,7 +364,7 @@ TEST(NoCache, EachTransferRegistersAndLetsGo) {
     for (int i = 0; i < 2; ++i) EXPECT_TRUE(arrives(buffer, local));
     EXPECT_GE(tally["registrations"], 2);
     EXPECT_EQ(tally["rcache_hits"], 0);
-    EXPECT_EQ(farside_private_counter("rcache_regions"), 0U);
+    EXPECT_EQ(counter("rcache_regions"), 0U);
   });
 }
 

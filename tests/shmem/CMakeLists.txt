@@ -10,6 +10,7 @@ set_source_files_properties(generic_routines.c PROPERTIES COMPILE_DEFINITIONS FA
 
 add_executable(shmem_suite
   collectives_test.cpp
+  extensions_test.cpp
   heap_test.cpp
   rma_test.cpp
   sync_test.cpp
@@ -37,7 +38,7 @@ farside_test(mistakes_test mistakes_test.cpp NEEDS oshrun mistakes farside-unrul
 target_compile_definitions(mistakes_test PRIVATE
   MISTAKES="$<TARGET_FILE:mistakes>" UNRULY="$<TARGET_FILE:farside-unruly>")
 
-farside_test(inline_test inline_test.cpp NEEDS oshrun farside farside-unruly)
+farside_test(inline_test inline_test.cpp NEEDS oshrun wrappers farside-unruly)
 target_compile_definitions(inline_test PRIVATE UNRULY="$<TARGET_FILE:farside-unruly>")
 
 add_executable(scenarios scenarios.c)
@@ -54,4 +55,4 @@ target_compile_definitions(job_test PRIVATE
 
 add_test(NAME every_function_is_called
          COMMAND sh ${CMAKE_CURRENT_SOURCE_DIR}/check_coverage.sh ${CMAKE_C_COMPILER} ${CMAKE_NM}
-                 ${FARSIDE_INCLUDE_DIR}/shmem.h $<TARGET_FILE:shmem_suite> $<TARGET_FILE:scenarios>)
+                 ${FARSIDE_INCLUDE_DIR}/shmemx.h $<TARGET_FILE:shmem_suite> $<TARGET_FILE:scenarios>)

@@ -1,6 +1,6 @@
 #!/bin/sh
-# Fails if a function that shmem.h declares is not called by any of the test programs.
-# Usage: check_coverage.sh CC NM SHMEM_H PROGRAM...
+# Fails if a function that the header declares is not called by any of the test programs.
+# Usage: check_coverage.sh CC NM HEADER PROGRAM...
 set -eu
 cc=$1 nm=$2 header=$3
 shift 3

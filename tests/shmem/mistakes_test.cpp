@@ -56,9 +56,9 @@ class Meetings : public testing::TestWithParam<Way> {
 
 INSTANTIATE_TEST_SUITE_P(
     Ways, Meetings,
-    testing::Values(Way{"flags", 2, {}}, Way{"counters", 10, {}},
-                    Way{"network", 3, {"--transport", UNRULY}},
-                    Way{"tiers", 4, {"--transport", "shm," UNRULY, "--mca", "node_size", "2"}}),
+    testing::Values(
+        Way{"flags", 2, {}}, Way{"counters", 10, {}}, Way{"network", 3, {"--transport", UNRULY}},
+        Way{"tiers", 4, {"--transport", std::string("shm,") + UNRULY, "--mca", "node_size", "2"}}),
     [](const auto& way) { return way.param.name; });
 
 TEST_P(Meetings, AllocationsThatDifferAreNamedWithBothValues) {

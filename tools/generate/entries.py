@@ -22,7 +22,7 @@ def entries(families: Sequence[Family]) -> str:
     includes = "".join(f'#include "shmem/{topic}.hpp"\n' for topic in topics)
     return f"""\
 // {NOTICE}
-#include <pshmem.h>
+#include <pshmemx.h>
 
 {includes}
 namespace farside::shmem {{
@@ -49,6 +49,5 @@ FARSIDE_1 {{
 FARSIDE_PRIVATE {{
   global:
     farside_inline_layout_*;
-    farside_private_*;
 {core}{rest}}};
 """

@@ -11,6 +11,24 @@ import inlines
 from table import Family, Table
 
 
+class ShmemApi:
+    def __init__(self, layer: Path) -> None:
+        c_table = Table(layer / "api" / "c.ini")
+        self.c = list(c_table.families())
+        self.extensions = list(Table(layer / "api" / "extensions.ini").families())
+        self.fortran = list(fortran.families(Table(layer / "api" / "fortran.ini"), c_table))
+
+
+def parse_options(description: str) -> argparse.Namespace:
+    """What the build gives each of the generators."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("--layer", type=Path, required=True, help="the folder that has api/")
+    parser.add_argument("--headers", type=Path, required=True, help="where headers go")
+    parser.add_argument("--sources", type=Path, required=True, help="where sources go")
+    parser.add_argument("--version", required=True)
+    return parser.parse_args()
+
+
 def write(path: Path, text: str) -> None:
     """Leaves an unchanged file alone, so that nothing is rebuilt."""
     path.parent.mkdir(parents=True, exist_ok=True)
@@ -19,13 +37,13 @@ def write(path: Path, text: str) -> None:
 
 
 def write_headers(templates: Path, folder: Path, parts: Mapping[str, str]) -> None:
-    for template in templates.iterdir():
+    for template in filter(Path.is_file, templates.rglob("*")):
         text = template.read_text()
         for name, part in parts.items():
             text = text.replace(f"@{name}@", part)
-        name = template.name.removesuffix(".in")
+        name = str(template.relative_to(templates)).removesuffix(".in")
         write(folder / name, text)
-        if "shmem" in name:
+        if name.startswith(("shmem", "pshmem")):
             forwarding = f'#include "../{name}"\n'
             write(folder / "mpp" / name, forwarding if name.endswith(".h") else text)
 
@@ -39,27 +57,21 @@ def write_sources(families: List[Family], folder: Path) -> None:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--layer", type=Path, required=True, help="the shmem folder")
-    parser.add_argument("--headers", type=Path, required=True, help="where headers go")
-    parser.add_argument("--sources", type=Path, required=True, help="where sources go")
-    parser.add_argument("--version", required=True)
-    options = parser.parse_args()
-
-    c_table = Table(options.layer / "api" / "c.ini")
-    c_api = list(c_table.families())
-    fortran_api = list(fortran.families(Table(options.layer / "api" / "fortran.ini"), c_table))
+    options = parse_options(__doc__)
+    api = ShmemApi(options.layer)
     templates = options.layer / "include"
     write_headers(templates, options.headers, {
         "VERSION": options.version,
-        "PROTOTYPES": headers.prototypes(c_api),
-        "TWINS": headers.prototypes(c_api, prefix="p"),
-        "INLINES": inlines.definitions(c_api),
-        "OVERLOADS": headers.overloads(c_api),
-        "GENERICS": headers.generics(c_api),
+        "PROTOTYPES": headers.prototypes(api.c),
+        "TWINS": headers.prototypes(api.c, prefix="p"),
+        "EXTENSIONS": headers.prototypes(api.extensions),
+        "EXTENSION_TWINS": headers.prototypes(api.extensions, prefix="p"),
+        "INLINES": inlines.definitions(api.c),
+        "OVERLOADS": headers.overloads(api.c),
+        "GENERICS": headers.generics(api.c),
         "FORTRAN_CONSTANTS": fortran.constants((templates / "shmem.h.in").read_text()),
     })
-    write_sources(c_api + fortran_api, options.sources)
+    write_sources(api.c + api.extensions + api.fortran, options.sources)
 
 
 if __name__ == "__main__":

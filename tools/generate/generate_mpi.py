@@ -1,11 +1,10 @@
 """Writes mpi.h, the MPI entry points and their export list, from the tables in mpi_compat/api."""
 
-import argparse
 from itertools import groupby
 from pathlib import Path
 from typing import Iterator, List
 
-from generate import write
+from generate import parse_options, write
 from mpi_table import Function, MpiTable, read_ini
 
 NOTICE = "Generated from the tables in mpi_compat/api."
@@ -71,13 +70,7 @@ def entries(functions: List[Function]) -> str:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--layer", type=Path, required=True, help="the mpi_compat folder")
-    parser.add_argument("--headers", type=Path, required=True, help="where the header goes")
-    parser.add_argument("--sources", type=Path, required=True, help="where sources go")
-    parser.add_argument("--version", required=True)
-    options = parser.parse_args()
-
+    options = parse_options(__doc__)
     table = MpiTable(options.layer / "api" / "c.ini")
     functions = table.functions()
     header = (options.layer / "include" / "mpi.h.in").read_text()

@@ -33,6 +33,7 @@ class Function:
     parameters: Tuple[Parameter, ...]
     body: str
     type_name: Optional[str] = None
+    element_size: str = "1"  # A C expression.
     takes_context: bool = False
 
     def prototype(self, name: str) -> str:
@@ -133,7 +134,7 @@ class Table:
             result, parameters = parse_signature(substitute(keys["signature"], words))
             body = substitute(keys["body"], words)
             plain = Function(name, result, parameters,
-                             substitute(body, {"CTX": "SHMEM_CTX_DEFAULT"}), type_name)
+                             substitute(body, {"CTX": "SHMEM_CTX_DEFAULT"}), type_name, size)
             yield plain
             if keys.get("context") == "yes":
                 yield replace(plain, name=name.replace("shmem_", "shmem_ctx_", 1),
