@@ -4,7 +4,11 @@ project(Farside VERSION 0.1.0 LANGUAGES C CXX)
 option(FARSIDE_VISIBILITY "Export only the API from the shared library" ON)
 option(FARSIDE_WEAK_SYMBOLS "Make the public names weak aliases of their profiling twins" ON)
 option(FARSIDE_WERROR "Treat compiler warnings as errors" OFF)
-option(BUILD_TESTING "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+if(PROJECT_IS_TOP_LEVEL)
+  option(BUILD_TESTING "Build the tests" ON)
+else()
+  set(BUILD_TESTING OFF) # Only in here: the option is the other project's own.
+endif()
 set(FARSIDE_COMPONENTS dso CACHE STRING "Build the networks and PMIx as modules (dso) or static")
 set_property(CACHE FARSIDE_COMPONENTS PROPERTY STRINGS dso static)
 if(NOT FARSIDE_COMPONENTS MATCHES "^(dso|static)$")
@@ -15,15 +19,21 @@ set(FARSIDE_SANITIZE "" CACHE STRING "Sanitizers to build with, such as address,
 
 include(cmake/Toolchain.cmake)
 include(cmake/Bindings.cmake)
+include(cmake/ProgramFlags.cmake)
 
 if(BUILD_TESTING)
   enable_testing()
 endif()
 
 # Lowest layer first.
-foreach(folder base memheap transport runtime shmem mpi_compat tools examples bench)
+foreach(folder base memheap transport runtime shmem mpi_compat tools)
   add_subdirectory(${folder})
 endforeach()
+if(PROJECT_IS_TOP_LEVEL)
+  add_subdirectory(examples)
+  add_subdirectory(bench)
+endif()
+include(cmake/Package.cmake)
 
 if(BUILD_TESTING)
   add_subdirectory(tests)

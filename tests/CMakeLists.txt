@@ -1,8 +1,6 @@
 find_package(GTest REQUIRED)
 
 foreach(folder support unruly base memheap transport runtime shmem oshrun launch layers tools legacy
-               network mpi debugging)
+               network mpi debugging deaths fuzz profiler compatibility docs package)
   add_subdirectory(${folder})
 endforeach()
-add_subdirectory(deaths)
-add_subdirectory(fuzz)

@@ -14,7 +14,7 @@ farside_test(deaths_test deaths_test.cpp LINK running_job NEEDS doomed dying)
 target_compile_definitions(deaths_test PRIVATE
   DOOMED="$<TARGET_FILE:doomed>" DYING="$<TARGET_FILE:dying>" ${unruly})
 
-farside_test(debuggers_test debuggers_test.cpp NEEDS debugged mpi_abi)
+farside_test(debuggers_test debuggers_test.cpp NEEDS debugged wrappers)
 string(COMPARE NOTEQUAL "${FARSIDE_SANITIZE}" "" sanitized)
 target_compile_definitions(debuggers_test PRIVATE
   DEBUGGED="$<TARGET_FILE:debugged>" SANITIZED=${sanitized} ${unruly})

@@ -11,7 +11,7 @@ find_program(FARSIDE_OPEN_MPI_RUN NAMES mpirun.openmpi orterun mpirun)
 
 add_executable(launch_test engines_test.cpp signs_test.cpp)
 target_link_libraries(launch_test PRIVATE farside_test_support GTest::gtest_main)
-add_dependencies(launch_test cluster_job manager_job oshrun oshinfo farside_static)
+add_dependencies(launch_test cluster_job manager_job oshrun oshinfo wrappers)
 string(COMPARE NOTEQUAL "${FARSIDE_SANITIZE}" "" sanitized)
 target_compile_definitions(launch_test PRIVATE
   CLUSTER_JOB="$<TARGET_FILE:cluster_job>" MANAGER_JOB="$<TARGET_FILE:manager_job>"

@@ -5,7 +5,7 @@ farside_test(legacy_test
   fortran_test.cpp
   link_test.cpp
   profiling_test.cpp
-  NEEDS farside farside_static oshrun)
+  NEEDS wrappers oshrun)
 target_compile_definitions(legacy_test PRIVATE
   C_COMPILER="${CMAKE_C_COMPILER}" FORTRAN_COMPILER="${FARSIDE_FORTRAN_COMPILER}"
   SANITIZERS="${FARSIDE_SANITIZE}")

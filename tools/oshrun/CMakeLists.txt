@@ -21,10 +21,11 @@ add_executable(oshrun
   options.cpp
   pmi_server.cpp
   processes.cpp
+  profile.cpp
   program.cpp
   spawner.cpp
   whereabouts.cpp)
-target_link_libraries(oshrun PRIVATE oshrun_parts CLI11::CLI11)
+target_link_libraries(oshrun PRIVATE oshrun_parts profile_reports CLI11::CLI11)
 set_target_properties(oshrun PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${FARSIDE_BIN_DIR})
 set_source_files_properties(engines.cpp PROPERTIES
   COMPILE_DEFINITIONS FARSIDE_HAS_PMIX=$<TARGET_EXISTS:farside-pmix>)

@@ -6,6 +6,7 @@
 
 #include "base/settings.hpp"
 #include "base/text.hpp"
+#include "tools/profiler/record.hpp"
 
 namespace farside::oshrun {
 
@@ -16,6 +17,7 @@ void prepare_environment(const Options& options) {
       ::unsetenv(name.c_str());
     }
   }
+  ::unsetenv(profiler::kFolderVariable);
   for (const auto& [name, value] : options.variables) ::setenv(name.c_str(), value.c_str(), 1);
 }
 

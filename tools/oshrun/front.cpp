@@ -14,16 +14,6 @@ namespace {
 /// How far apart the two copies of a signal to the whole process group may arrive.
 constexpr std::chrono::milliseconds kEchoWindow{500};
 
-sigset_t handled_signals() {
-  sigset_t set;
-  sigemptyset(&set);
-  for (const int signal :
-       {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, kWhereaboutsSignal, SIGCHLD}) {
-    sigaddset(&set, signal);
-  }
-  return set;
-}
-
 void send_byte(int link, int value) {
   const auto byte = static_cast<unsigned char>(value);
   ::send(link, &byte, 1, MSG_DONTWAIT | MSG_NOSIGNAL);
@@ -69,6 +59,16 @@ void kill_orphans() {
 }
 
 }  // namespace
+
+sigset_t handled_signals() {
+  sigset_t set;
+  sigemptyset(&set);
+  for (const int signal :
+       {SIGINT, SIGTERM, SIGHUP, SIGQUIT, SIGUSR1, SIGUSR2, kWhereaboutsSignal, SIGCHLD}) {
+    sigaddset(&set, signal);
+  }
+  return set;
+}
 
 Front::Front() {
   std::signal(SIGCHLD, SIG_DFL);  // Ignored, it would throw the children's statuses away.

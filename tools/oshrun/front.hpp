@@ -13,6 +13,9 @@ namespace farside::oshrun {
 /// Asks where the PEs are. Programs have no use for it, and by default it harms none.
 inline constexpr int kWhereaboutsSignal = SIGURG;
 
+/// Those that oshrun passes on or acts on, and SIGCHLD.
+sigset_t handled_signals();
+
 /// The supervisor's view of the front, which only relays signals and exits with the job's status.
 /// So even SIGKILL leaves a process to end the PEs' children, and children that oshrun was given by
 /// an exec, such as the tee of `> >(tee log)`, are not taken for the job's.

@@ -1,6 +1,8 @@
 #include "tools/oshrun/hand_over.hpp"
 
 #include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/wait.h>
 
 #include <algorithm>
 #include <array>
@@ -10,6 +12,8 @@
 
 #include "base/text.hpp"
 #include "tools/oshrun/environment.hpp"
+#include "tools/oshrun/front.hpp"
+#include "tools/oshrun/profile.hpp"
 #include "tools/oshrun/program.hpp"
 
 namespace farside::oshrun {
@@ -149,6 +153,28 @@ void hand_over(const Engine& engine, const std::vector<Host>& hosts, const Optio
   throw refusal_to_execute(engine.path, execute(command));
 }
 
+int hand_over_and_wait(const Engine& engine, const std::vector<Host>& hosts,
+                       const Options& options) {
+  std::signal(SIGCHLD, SIG_DFL);
+  const sigset_t signals = handled_signals();
+  sigset_t before;
+  ::sigprocmask(SIG_BLOCK, &signals, &before);
+  const pid_t child = checked(::fork(), "cannot start a process");
+  if (child == 0) {
+    ::prctl(PR_SET_PDEATHSIG, SIGTERM);
+    ::sigprocmask(SIG_SETMASK, &before, nullptr);
+    hand_over(engine, hosts, options);
+  }
+  int status = 0;
+  while (::waitpid(child, &status, WNOHANG) == 0) {
+    siginfo_t info{};
+    const int signal = ::sigwaitinfo(&signals, &info);
+    // What the terminal sends, the engine has had too.
+    if (signal > 0 && signal != SIGCHLD && info.si_code != SI_KERNEL) ::kill(child, signal);
+  }
+  return WIFEXITED(status) ? WEXITSTATUS(status) : status_for_signal(WTERMSIG(status));
+}
+
 void become_pe(const Words& disguised_command) {
   Words command;
   for (const std::string& word : disguised_command) {
@@ -157,6 +183,7 @@ void become_pe(const Words& disguised_command) {
   if (command.empty() || command.size() != disguised_command.size()) {
     refuse(std::string(kAsPeOption) + " is for oshrun's own use", "See oshrun --help");
   }
+  preload_profiler();
   throw refusal_to_execute(command.front(), execute(command));
 }
 

@@ -12,6 +12,10 @@ namespace farside::oshrun {
 [[noreturn]] void hand_over(const Engine& engine, const std::vector<Host>& hosts,
                             const Options& options);
 
+/// The same in a child, to which it passes signals. Returns the child's status.
+int hand_over_and_wait(const Engine& engine, const std::vector<Host>& hosts,
+                       const Options& options);
+
 /// Engines act on a ":" or an "--mca" even among the program's arguments. So each PE starts as
 /// oshrun, with this option and then the program's words in disguise.
 inline constexpr std::string_view kAsPeOption = "--as-pe";

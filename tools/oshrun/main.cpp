@@ -10,6 +10,7 @@
 #include "tools/oshrun/hand_over.hpp"
 #include "tools/oshrun/job.hpp"
 #include "tools/oshrun/options.hpp"
+#include "tools/oshrun/profile.hpp"
 
 namespace farside::oshrun {
 namespace {
@@ -51,8 +52,16 @@ int launch(const Options& options) {
   prepare_environment(options);
   const std::vector<Host> hosts = options.hosts.deal(options.pes.value_or(0));
   const std::optional<Launcher> launcher = choose_launcher(options, hosts);
-  if (launcher == Launcher::kLocal) return run_here(options);
-  hand_over(find_engine(launcher), hosts, options);
+  const bool is_local = launcher == Launcher::kLocal;
+  if (!options.profile_page) {
+    if (is_local) return run_here(options);
+    hand_over(find_engine(launcher), hosts, options);
+  }
+
+  const Profile profile(options.command.front(), *options.profile_page);
+  const int status =
+      is_local ? run_here(options) : hand_over_and_wait(find_engine(launcher), hosts, options);
+  return profile.report() ? status : std::max(status, 1);
 }
 
 }  // namespace

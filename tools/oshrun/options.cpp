@@ -148,6 +148,12 @@ std::optional<Options> parse_options(Words words) {
       with_value("--timeout", "SECONDS", "After that time, say where each PE is and end the job");
   const auto* checks = app.add_flag("--check")->disable_flag_override()->description(
       "Look for more mistakes; short for --mca check full");
+  const auto* profiles =
+      app.add_flag("--profile")
+          ->disable_flag_override()
+          ->description(
+              "Print each routine's calls, bytes and time, and write PROGRAM-profile.html");
+  const auto* pages = with_value("--profile-page", "FILE", "As --profile, with the page in FILE");
   // An empty group keeps an option out of the help.
   const auto* mappings = with_value("--map-by", "", "")->group("");
   for (const auto& [names, values] : kIgnoredOptions) {
@@ -182,6 +188,8 @@ std::optional<Options> parse_options(Words words) {
     add_setting(options, pairs[i], pairs[i + 1]);
   for (const std::string& text : transports->results()) add_setting(options, "transport", text);
   if (checks->count() > 0) add_setting(options, "check", "full");
+  if (profiles->count() > 0) options.profile_page = "";
+  for (const std::string& path : pages->results()) options.profile_page = path;
   if (options.command.empty()) {
     refuse("no program was given", "Name one after the options, as in: oshrun -n 4 ./program");
   }

@@ -25,6 +25,7 @@ struct Options {
   bool report_bindings = false;
   bool tag_output = false;
   std::optional<Seconds> timeout;
+  std::optional<std::string> profile_page;  ///< Empty for the usual name.
   std::vector<std::string> command;
 };
 

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/text.hpp"
+#include "tools/oshrun/profile.hpp"
 #include "tools/oshrun/program.hpp"
 
 namespace farside::oshrun {
@@ -76,6 +77,7 @@ void Spawner::become(const Pe& pe, pid_t parent) {
   ::sigaction(SIGCHLD, &child_action_, nullptr);
   ::sigprocmask(SIG_SETMASK, &signal_mask_, nullptr);
 
+  preload_profiler();
   const int error = execute(command_);
   [[maybe_unused]] const ssize_t count = ::write(exec_errors_.far.get(), &error, sizeof error);
   ::_exit(kNotFoundStatus);

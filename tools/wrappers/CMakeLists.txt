@@ -1,9 +1,7 @@
 # farside_wrapper(NAME LANGUAGE VARIABLE COMPILER [FLAGS FLAG...] [STATIC_FLAGS FLAG...])
 function(farside_wrapper name language variable compiler)
   cmake_parse_arguments(PARSE_ARGV 4 wrapper "" "" "FLAGS;STATIC_FLAGS")
-  if(FARSIDE_SANITIZE)
-    list(APPEND wrapper_FLAGS -fsanitize=${FARSIDE_SANITIZE})
-  endif()
+  list(PREPEND wrapper_FLAGS ${program_flags})
   list(JOIN wrapper_FLAGS " " language_flags)
   list(JOIN wrapper_STATIC_FLAGS " " static_flags)
   # Either family links a hybrid program, which loads the other library only if it calls it.
@@ -27,12 +25,9 @@ set(fortran_compiler gfortran)
 if(FARSIDE_FORTRAN_COMPILER)
   set(fortran_compiler ${FARSIDE_FORTRAN_COMPILER})
 endif()
-# libgfortran refers to these weakly. A static link that has threads but lacks one crashes at exit.
-set(thread_functions
-  cond_broadcast cond_destroy cond_init cond_wait create getspecific join key_create key_delete
-  mutex_destroy mutex_init mutex_lock mutex_trylock mutex_unlock once self setspecific
-  rwlock_destroy rwlock_init rwlock_rdlock rwlock_tryrdlock rwlock_trywrlock rwlock_unlock
-  rwlock_wrlock)
-list(TRANSFORM thread_functions PREPEND -Wl,-u,pthread_)
 farside_wrapper(oshfort Fortran FARSIDE_FC ${fortran_compiler}
-  FLAGS -fcray-pointer -fallow-argument-mismatch STATIC_FLAGS ${thread_functions})
+  FLAGS ${fortran_flags} STATIC_FLAGS ${fortran_static_flags})
+
+# All that a wrapper may link.
+add_custom_target(wrappers)
+add_dependencies(wrappers farside farside_static mpi_abi mpi_abi_static)

@@ -1,0 +1,16 @@
+# What a user's program is built with. The wrappers, the CMake targets and farside.pc share these.
+
+set(program_flags -pthread)
+if(FARSIDE_SANITIZE)
+  list(APPEND program_flags -fsanitize=${FARSIDE_SANITIZE})
+endif()
+
+set(fortran_flags -fcray-pointer -fallow-argument-mismatch)
+
+# libgfortran refers to these weakly. A static link that has threads but lacks one crashes at exit.
+set(fortran_static_flags
+  cond_broadcast cond_destroy cond_init cond_wait create getspecific join key_create key_delete
+  mutex_destroy mutex_init mutex_lock mutex_trylock mutex_unlock once self setspecific
+  rwlock_destroy rwlock_init rwlock_rdlock rwlock_tryrdlock rwlock_trywrlock rwlock_unlock
+  rwlock_wrlock)
+list(TRANSFORM fortran_static_flags PREPEND -Wl,-u,pthread_)

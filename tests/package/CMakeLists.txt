@@ -1,0 +1,11 @@
+# Nobody ships an instrumented build, and each of these takes a long time.
+if(FARSIDE_SANITIZE)
+  return()
+endif()
+
+foreach(source deb git)
+  add_test(NAME package_from_${source}
+           COMMAND ${PROJECT_SOURCE_DIR}/tests/deaths/with-two-users unshare --mount
+                   ${CMAKE_CURRENT_SOURCE_DIR}/install_and_use.sh ${source} ${PROJECT_BINARY_DIR})
+  set_tests_properties(package_from_${source} PROPERTIES TIMEOUT 1200 SKIP_RETURN_CODE 77)
+endforeach()

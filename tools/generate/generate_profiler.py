@@ -1,0 +1,120 @@
+"""Writes the profiler's definition of every public routine, from the tables of both APIs."""
+
+from pathlib import Path
+from typing import Dict, Iterator, NamedTuple, Optional
+
+import mpi_table
+import table
+from generate import ShmemApi, parse_options, write
+
+STARTS_SHMEM = "note_start(pshmem_my_pe(), pshmem_n_pes())"
+WITHOUT_DATA = ("setup", "memory", "teams", "contexts", "ordering", "waits", "locks", "fortran",
+                "extensions")
+
+
+class Wrapper(NamedTuple):
+    name: str
+    shown_as: str
+    prototype: str
+    call: str
+    has_result: bool
+    afterwards: Optional[str]  # A statement, in which `timed` is the call and `outcome` its result.
+
+    def definition(self, index: int) -> str:
+        keep, give = ("const auto outcome = ", " return outcome;") if self.has_result else ("", "")
+        return (f"{self.prototype} {{ TimedCall timed({index}); {keep}{self.call}; timed.end(); "
+                f"{self.afterwards or ''};{give} }}")
+
+
+def shmem_traffic(family: table.Family, function: table.Function, fortran: bool) -> Optional[str]:
+    """Works it out from the names that the specification gives the parameters."""
+    values = {p.name: f"*{p.name}" if fortran else p.name for p in function.parameters}
+    counts = [values[name] for name in ("nelems", "nreduce", "bsize", "nblocks") if name in values]
+    if family.keys["topic"] in WITHOUT_DATA or not (counts or "pe" in values):
+        return None
+    word = next(p.name for p in function.parameters if p.type.endswith("*"))
+    size = " * ".join([f"size_t{{{function.element_size}}}", *counts] if counts
+                      else [f"sizeof *{word}"])
+    if "pe" not in values:
+        return f"timed.note({{{size}}})"
+    target = f"world_pe(ctx, {values['pe']})" if function.takes_context else values["pe"]
+    return f"timed.note({{{size}, {target}}})"
+
+
+def shmem_wrappers(api: ShmemApi) -> Iterator[Wrapper]:
+    for fortran, families in ((False, api.c + api.extensions), (True, api.fortran)):
+        # A program's shared library may have a variable with a guarded name.
+        for family in (f for f in families if not f.has("noreturn") and "guard" not in f.keys):
+            for f in family.functions:
+                afterwards = shmem_traffic(family, f, fortran)
+                if f.body.startswith(("initialize", "start_pes")):
+                    afterwards = STARTS_SHMEM
+                elif f.name == "shmem_pcontrol":
+                    afterwards = "set_level(level)"
+                arguments = ", ".join(p.name for p in f.parameters if p.name)
+                yield Wrapper(f.name, f.name[:-1].upper() if fortran else f.name,
+                              f"FARSIDE_API {f.prototype(f.name)}", f"p{f.name}({arguments})",
+                              f.result != "void", afterwards)
+
+
+def mpi_afterwards(name: str, rules: Dict[str, Dict[str, str]]) -> Optional[str]:
+    name = name.removeprefix("MPI_").removesuffix("_c")
+    actions, traffic = ({name: text for names, text in rules[title].items()
+                         for name in names.split()} for title in ("actions", "traffic"))
+    if name in actions:
+        return actions[name]
+    if name.endswith("_init") and name != "Session_init":
+        return f"remember(*request, {traffic.get(name.removesuffix('_init'), '{}')})"
+    found = traffic.get(name, traffic.get(name[1:].capitalize()) if name[0] in "IR" else None)
+    return found and f"timed.note({found})"
+
+
+def mpi_wrappers(api: mpi_table.MpiTable, rules_file: Path) -> Iterator[Wrapper]:
+    rules = mpi_table.read_ini(rules_file)
+    for f in (f for f in api.functions() if f.body):
+        afterwards = mpi_afterwards(f.name, rules)
+        arguments = ", ".join(p.name for p in f.parameters if p.name != "...")
+        yield Wrapper(f.name, f.name, f"FARSIDE_MPI_API {f.prototype(f.name)}",
+                      f"P{f.name}({arguments})", True,
+                      afterwards and f"if (outcome == MPI_SUCCESS) {afterwards}")
+
+
+def main() -> None:
+    options = parse_options(__doc__)
+    root = options.layer.parents[1]
+    shmem = ShmemApi(root / "shmem")
+    mpi = mpi_table.MpiTable(root / "mpi_compat" / "api" / "c.ini")
+    wrappers = [*shmem_wrappers(shmem), *mpi_wrappers(mpi, options.layer / "api" / "mpi.ini")]
+
+    twins = "\n".join(f"FARSIDE_API {f.prototype('p' + f.name)};"
+                      for family in shmem.fortran for f in family.functions)
+    definitions = "\n".join(w.definition(index) for index, w in enumerate(wrappers))
+    names = "\n".join(f'  "{w.shown_as}",' for w in wrappers)
+    write(options.sources / "wrappers.cpp", f"""\
+// Generated from the tables of both APIs.
+#include "shmem/fortran.hpp"
+#include "tools/profiler/traffic.hpp"
+
+namespace farside::profiler {{
+
+using shmem::CharacterLength;
+using shmem::IntegerOrReal;
+
+constexpr const char* kNames[] = {{
+{names}
+}};
+constinit const std::span<const char* const> routine_names = kNames;
+
+extern "C" {{
+
+{twins}
+
+{definitions}
+
+}}
+}}
+""")
+
+
+if __name__ == "__main__":
+    main()
