@@ -3,8 +3,6 @@
 #include <sched.h>
 
 #include <algorithm>
-#include <bit>
-#include <cstdint>
 #include <thread>
 
 #include "base/activity.hpp"
@@ -24,29 +22,35 @@ constexpr std::chrono::nanoseconds kLongestSleep = 1ms;
 constexpr std::chrono::nanoseconds kLongWait = 20ms;
 
 /// Beside a program that computes, a yield gives away a whole time slice, while a thread that
-/// sleeps gets the core back when it wakes. So after several slow yields a thread takes naps for a
-/// while.
+/// sleeps gets the core back when it wakes. So slow yields are followed by naps. The slowness may
+/// have been the job's own, so the naps last for only a share of the time that it has recently
+/// cost.
 class Yielder {
  public:
   void yield(Progress& progress) {
-    if (naps_left_ > 0) {
-      --naps_left_;
-      return progress.doze(kNap);
-    }
     const auto start = std::chrono::steady_clock::now();
+    if (start < naps_until_) return progress.doze(progress.crowding() * kNap);
     ::sched_yield();
-    const bool was_slow = std::chrono::steady_clock::now() - start > kSlowYield;
-    slow_ones_ = static_cast<std::uint8_t>(slow_ones_ << 1 | was_slow);
-    if (was_slow && std::popcount(slow_ones_) > 1) naps_left_ = kNaps;
+    const auto end = std::chrono::steady_clock::now();
+    if (end - start < kSlowYield + progress.crowding() * kTurn) {
+      lost_ -= lost_ / 16;
+      return;
+    }
+    if (lost_ > kTolerated) naps_until_ = end + lost_ / 2;
+    lost_ = std::min(lost_ + std::min<std::chrono::nanoseconds>(end - start, kSlice), kMostLost);
   }
 
  private:
-  static constexpr std::chrono::nanoseconds kSlowYield = 1ms;
-  static constexpr std::chrono::nanoseconds kNap = 5us;
-  static constexpr unsigned kNaps = 256;
+  static constexpr std::chrono::nanoseconds kSlowYield = 500us;
+  static constexpr std::chrono::nanoseconds kSlice = 4ms;
+  static constexpr std::chrono::nanoseconds kTolerated = 20ms;
+  static constexpr std::chrono::nanoseconds kMostLost = 200ms;
+  // For each PE on the core.
+  static constexpr std::chrono::nanoseconds kTurn = 200us;
+  static constexpr std::chrono::nanoseconds kNap = 10us;
 
-  std::uint8_t slow_ones_ = 0;  ///< A bit for each of the last yields.
-  unsigned naps_left_ = 0;
+  std::chrono::nanoseconds lost_{0};
+  std::chrono::steady_clock::time_point naps_until_;
 };
 [[gnu::tls_model("initial-exec")]] constinit thread_local Yielder yielder;
 

@@ -17,14 +17,16 @@ class Progress {
   virtual void doze(std::chrono::nanoseconds time) noexcept;
 
   /// Whether the node has more PEs than usable cores, so that spinning only delays the awaited one.
-  bool crowded() const { return crowded_; }
+  bool crowded() const { return crowding_ > 1; }
+  /// PEs for each core, rounded up.
+  int crowding() const { return crowding_; }
 
  protected:
   ~Progress() = default;
-  void set_crowded(bool crowded) { crowded_ = crowded; }
+  void set_crowding(int pes, int cores) { crowding_ = (pes + cores - 1) / cores; }
 
  private:
-  bool crowded_ = false;
+  int crowding_ = 1;
 };
 
 inline void relax_processor() {

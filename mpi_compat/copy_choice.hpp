@@ -1,5 +1,5 @@
-// Chooses between the two ways in which a long private message can cross a node. Either can be
-// twice as fast as the other, by the processor and the kernel, so it times them both.
+// Chooses among the ways in which a long private message can cross a node. Each can be twice as
+// fast as another, by the processor, the kernel and what the sender is doing, so it times them all.
 #pragma once
 
 #include <algorithm>
@@ -10,16 +10,21 @@
 
 namespace farside::mpi {
 
-enum class CopyWay : std::uint8_t { by_kernel, in_fragments };
+enum class CopyWay : std::uint8_t {
+  read_whole,  ///< By the kernel, on the receiver's core.
+  in_halves,   ///< By the kernel, with a half on each rank's core.
+  in_fragments
+};
 
 class CopyChoice {
  public:
   CopyWay next(std::uint64_t bytes) {
     Record& record = record_for(bytes);
     const unsigned turn = record.turns++;
-    if (turn < kOpeningTurns) return static_cast<CopyWay>(turn % 2);
-    const bool fragments_lead = record.costs[1] < record.costs[0];
-    return static_cast<CopyWay>(fragments_lead != (turn % kTurnsPerTrial == 0));
+    if (turn < kOpeningTurns) return static_cast<CopyWay>(turn % kWays);
+    const auto best = std::ranges::min_element(record.costs) - record.costs.begin();
+    const unsigned trial = turn % kTurnsPerTrial == 0 ? 1 + turn / kTurnsPerTrial % (kWays - 1) : 0;
+    return static_cast<CopyWay>((best + trial) % kWays);
   }
 
   /// A late partner or a page fault can only add time, so a slow message counts for little.
@@ -29,13 +34,14 @@ class CopyChoice {
   }
 
  private:
-  static constexpr unsigned kOpeningTurns = 4;
-  static constexpr unsigned kTurnsPerTrial = 64;  ///< Of the way that is behind.
+  static constexpr unsigned kWays = 3;
+  static constexpr unsigned kOpeningTurns = 2 * kWays;
+  static constexpr unsigned kTurnsPerTrial = 64;  ///< Of a way that is behind.
   static constexpr double kUnknown = 1e9;
 
   struct Record {
     unsigned turns = 0;
-    std::array<double, 2> costs{kUnknown, kUnknown};  ///< Nanoseconds for a byte.
+    std::array<double, kWays> costs{kUnknown, kUnknown, kUnknown};  ///< Nanoseconds for a byte.
   };
 
   Record& record_for(std::uint64_t bytes) { return records_[std::bit_width(bytes) / 2]; }

@@ -169,7 +169,7 @@ class Engine final : public Job::Guest, Pinned {
   void match(Request& receive, const Letter& letter, Bytes rest);
   bool try_fetch(Request& receive, const Offer& offer, Bytes card);
   bool try_fetch_foreign(Request& receive, const shm::ForeignBuffer& source);
-  void note_time(Request& receive, CopyWay way);
+  void note_time(const Request& receive);
   void finish_fetch(Request& receive);
   Request& named_request(std::uint64_t number, Request::Kind kind) const;
 

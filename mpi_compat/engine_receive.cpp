@@ -184,9 +184,9 @@ bool Engine::try_fetch(Request& receive, const Offer& offer, Bytes card) {
 bool Engine::try_fetch_foreign(Request& receive, const shm::ForeignBuffer& source) {
   std::byte* dest = receive.data.first();
   receive.timed_since = std::chrono::steady_clock::now();
-  if (copy_choice_.next(static_cast<std::uint64_t>(receive.to_move)) == CopyWay::in_fragments)
-    return false;
-  if (receive.pe == own_pe_ || job_.crowded()) {
+  receive.way = copy_choice_.next(static_cast<std::uint64_t>(receive.to_move));
+  if (receive.way == CopyWay::in_fragments) return false;
+  if (receive.way == CopyWay::read_whole || receive.pe == own_pe_ || job_.crowded()) {
     if (!source.read(0, dest, static_cast<std::size_t>(receive.to_move))) return false;
     finish_fetch(receive);
     return true;
@@ -208,14 +208,14 @@ bool Engine::try_fetch_foreign(Request& receive, const shm::ForeignBuffer& sourc
   return true;
 }
 
-void Engine::note_time(Request& receive, CopyWay way) {
+void Engine::note_time(const Request& receive) {
   if (!receive.timed_since) return;
-  copy_choice_.note(way, static_cast<std::uint64_t>(receive.to_move),
+  copy_choice_.note(receive.way, static_cast<std::uint64_t>(receive.to_move),
                     std::chrono::steady_clock::now() - *receive.timed_since);
 }
 
 void Engine::finish_fetch(Request& receive) {
-  note_time(receive, CopyWay::by_kernel);
+  note_time(receive);
   send_letter(receive.pe, Letter::Kind::taken, {receive.partner, 0, 0});
   complete(receive);
 }
@@ -226,7 +226,7 @@ void Engine::take_fragment(Request& receive, Bytes data) {
   receive.data.unpack(receive.moved, std::ssize(data), data.data());
   if ((receive.moved += std::ssize(data)) < receive.to_move) return;
   if (receive.is_shared) return finish_fetch(receive);
-  note_time(receive, CopyWay::in_fragments);
+  note_time(receive);
   complete(receive);
 }
 

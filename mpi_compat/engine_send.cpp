@@ -9,7 +9,7 @@ using net::bytes_of;
 /// Below this, fragments cost less than two registrations and a read.
 constexpr Count kSmallestExposed = 32 << 10;
 /// Below this, they cost less than a system call that pins pages.
-constexpr Count kSmallestForeign = 256 << 10;
+constexpr Count kSmallestForeign = 16 << 10;
 
 }  // namespace
 

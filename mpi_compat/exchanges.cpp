@@ -8,6 +8,8 @@ namespace {
 
 /// Longer blocks of an all-to-all go straight to their ranks.
 constexpr Count kLongestRelayed = 256;
+/// From here a broadcast between two ranks is a plain message, which may need only one copy.
+constexpr Count kShortestSentWhole = 16 << 10;
 
 void copy_own(Collective& call, const Data& source, const Data& dest) {
   if (source.bytes() > dest.bytes()) {
@@ -68,10 +70,12 @@ template <class SourceFor>
 void exchange_with_all(Collective& call, SourceFor source_for, const Blocks& dest) {
   const int peers = call.comm().peers().size();
   const int own = call.comm().rank % peers;
-  for (int step = 0; step < peers; ++step)
+  const int first = call.comm().is_inter() ? 0 : 1;
+  for (int step = first; step < peers; ++step)
     call.receive((own + peers - step) % peers, dest[(own + peers - step) % peers]);
-  for (int step = 1; step <= peers; ++step)
+  for (int step = first; step < peers; ++step)
     call.send((own + step) % peers, source_for((own + step) % peers));
+  if (first == 1) copy_own(call, source_for(own), dest[own]);
   call.await_messages();
 }
 
@@ -117,7 +121,10 @@ void broadcast(Collective& call, const Typed& buffer, int root) {
     if (root >= 0 && comm.rank == 0) call.receive(root, values);
     call.await_messages();
   }
-  if (root >= 0) {
+  if (!comm.is_inter() && comm.size() == 2 && values.bytes() >= kShortestSentWhole) {
+    comm.rank == root ? call.send(1 - root, values) : call.receive(root, values);
+    call.await_messages();
+  } else if (root >= 0) {
     const int first = comm.is_inter() ? 0 : root;
     std::byte* place = call.room_for(values);
     if (comm.rank == first && !values.is_contiguous()) call.then([=] { values.pack(place); });

@@ -6,6 +6,7 @@
 #include <memory>
 #include <optional>
 
+#include "mpi_compat/copy_choice.hpp"
 #include "mpi_compat/data.hpp"
 #include "mpi_compat/matching.hpp"
 #include "transport/net/pull.hpp"
@@ -65,6 +66,7 @@ struct Request {
   std::uint32_t partner = 0;
   bool is_shared = false;                                            ///< Each side copies a half.
   std::optional<std::chrono::steady_clock::time_point> timed_since;  ///< For `CopyChoice`.
+  CopyWay way = {};                                                  ///< The one that is timed.
   Count moved = 0;
   Count to_move = 0;
   std::unique_ptr<Rdma> rdma;

@@ -61,7 +61,7 @@ void Job::join_node(ProcessManager& manager, const std::string& place, const Glo
   std::vector<shm::Neighbour>& neighbours = rendezvous.neighbours();
   machine_pes_ = neighbours.size();
   const int cores = usable_cores(neighbours);
-  set_crowded(std::ssize(neighbours) > cores);
+  set_crowding(static_cast<int>(machine_pes_), cores);
 
   const int node_size =
       settings_.transport.shared_memory ? static_cast<int>(settings_.node_size) : 1;

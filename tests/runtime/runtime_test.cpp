@@ -281,7 +281,7 @@ INSTANTIATE_TEST_SUITE_P(Ranks, Algorithms, testing::Range(1, 18),
                          testing::PrintToStringParamName());
 
 struct NoWork final : Progress {
-  NoWork() { set_crowded(true); }
+  NoWork() { set_crowding(2, 1); }
   bool poll() noexcept override { return false; }
 };
 
