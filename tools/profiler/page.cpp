@@ -18,7 +18,8 @@ body { font: 15px/1.45 system-ui, sans-serif; color: #1c2430; margin: 2em auto; 
 h1 { font-size: 1.5em; overflow-wrap: anywhere; }
 h2 { font-size: 1.15em; margin-top: 2em; }
 table { border-collapse: collapse; font-variant-numeric: tabular-nums; }
-th, td { padding: .2em .7em; text-align: right; border-bottom: 1px solid #dde2e8; }
+th, td { padding: .2em .55em; text-align: right; white-space: nowrap;
+         border-bottom: 1px solid #dde2e8; }
 th:first-child, td:first-child { text-align: left; }
 svg { width: 100%; max-width: 38em; font-size: 13px; fill: currentColor; }
 .bar { width: 14em; height: .8em; background: #dde2e8; }
