@@ -61,7 +61,8 @@ class Docs(unittest.TestCase):
                     usage = program.read_text().replace("\n#", "\n")
                 else:
                     usage = subprocess.check_output([program, "--help"], text=True)
-                options = re.findall(r"-[-\w:]+", " ".join(re.findall(r"^ {2,3}(-\S+)", usage, re.M)))
+                listed = " ".join(re.findall(r"^ {2,3}(-\S+)", usage, re.M))
+                options = re.findall(r"-[-\w:]+", listed)
                 self.assertTrue(options)
                 self.assertEqual(set(options) - set(re.findall(r"-[-\w:]+", page)), set())
 
