@@ -37,7 +37,9 @@ struct Frame {
   bool is_in_one_of(std::initializer_list<std::string_view> names) const {
     return object && starts_with_one_of(without_folder(object), names);
   }
-  bool is_in_shared_library() const { return is_in_one_of({"libfarside", "libmpi_abi.so"}); }
+  bool is_in_shared_library() const {
+    return is_in_one_of({"libfarside", "libmpi_abi.so", "libmpi_fortran.so"});
+  }
   bool is_in_system() const {
     return !object || is_in_one_of({"libc.so", "libstdc++.so", "ld-", "libasan", "libtsan"});
   }

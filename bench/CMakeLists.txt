@@ -23,6 +23,7 @@ target_link_libraries(oshbench PRIVATE oshbench_objects)
 
 add_executable(oshbench-mpi
   mpibench/collective.c
+  mpibench/files.c
   mpibench/library.c
   mpibench/one_sided.c
   mpibench/point_to_point.c)

@@ -118,7 +118,7 @@ def print_tables(arguments: argparse.Namespace, matches: list[Match]) -> None:
                        list(with_peers.ours.times))
     for match in with_bare:
         tables.print_match(match, contenders_in([match]), [ratio.case for ratio in match.ratios()])
-    if arguments.contest is ON_NODE:
+    if arguments.contest is not ON_TCP:
         tables.print_yardsticks(contenders_in([with_peers]))
     tables.print_skipped(contenders_in(matches))
 

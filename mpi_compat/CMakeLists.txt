@@ -3,6 +3,7 @@ farside_generate(generate_mpi.py ${generated_dir})
 farside_bindings(mpi_abi ${generated_dir} P)
 
 add_library(mpi_abi_layer OBJECT
+  abi.cpp
   agreement.cpp
   attendant.cpp
   collective.cpp
@@ -12,6 +13,7 @@ add_library(mpi_abi_layer OBJECT
   data.cpp
   datatype.cpp
   engine.cpp
+  engine_life.cpp
   engine_receive.cpp
   engine_send.cpp
   environment.cpp
@@ -19,6 +21,10 @@ add_library(mpi_abi_layer OBJECT
   error_handlers.cpp
   errors.cpp
   exchanges.cpp
+  file.cpp
+  file_access.cpp
+  file_rounds.cpp
+  file_view.cpp
   generalized.cpp
   graphs.cpp
   grids.cpp
@@ -27,12 +33,17 @@ add_library(mpi_abi_layer OBJECT
   named_types.cpp
   operations.cpp
   packing.cpp
+  partitioned.cpp
   plan.cpp
   point_to_point.cpp
   reducers.cpp
   reductions.cpp
+  representations.cpp
   send_buffers.cpp
+  sessions.cpp
+  shared_position.cpp
   signature.cpp
+  storage.cpp
   teams.cpp
   tool_controls.cpp
   tool_interface.cpp
@@ -60,3 +71,5 @@ set_target_properties(mpi_abi PROPERTIES VERSION 1.0.0 BUILD_WITH_INSTALL_RPATH 
 if(FARSIDE_VISIBILITY)
   target_link_options(mpi_abi PRIVATE LINKER:--version-script=${generated_dir}/hiding.map)
 endif()
+
+add_subdirectory(fortran)

@@ -17,29 +17,29 @@ Collectives& Collective::collectives() const {
   return side().group().collectives();
 }
 
-void Collective::add_schedule(const std::function<void(Schedule&)>& write,
-                              std::optional<Reduction> keep) {
+void Collective::add_schedule(std::function<void(Schedule&)> write) {
   struct Running {
-    Running(CommPointer its_comm, Comm& among, std::optional<Reduction> its_reduction)
+    Running(CommPointer its_comm, Comm& among)
         : comm(std::move(its_comm)),
-          reduction(std::move(its_reduction)),
-          schedule(among.rank, among.size()),
           post(engine().job(), among.members, hash_of(~among.context, 3, among.next_collective())) {
     }
 
     CommPointer comm;
-    std::optional<Reduction> reduction;
-    Schedule schedule;
     MessagePost post;
+    std::optional<Schedule> schedule;  ///< Running uses one up.
   };
-  const auto running = std::make_shared<Running>(comm_, side(), std::move(keep));
-  write(running->schedule);
-  plan().then([running] { return running->schedule.advance(running->post); });
+  plan().then([running = std::make_shared<Running>(comm_, side()), write = std::move(write),
+               rank = side().rank, size = side().size()] {
+    std::optional<Schedule>& schedule = running->schedule;
+    if (!schedule) write(schedule.emplace(rank, size));
+    if (schedule->advance(running->post)) schedule.reset();
+    return !schedule;
+  });
 }
 
 const std::byte* Collective::packed(const Data& source) {
   std::byte* place = room_for(source);
-  if (!source.is_contiguous()) source.pack(place);
+  if (!source.is_contiguous()) then([=] { source.pack(place); });
   return place;
 }
 
@@ -52,7 +52,7 @@ void Collective::barrier() {
 void Collective::broadcast(std::byte* dest, const std::byte* source, Count bytes, int root) {
   if (bytes == 0) return;
   if (!request_) return collectives().broadcast(dest, source, unsigned_size(bytes), root);
-  add_schedule([&](Schedule& schedule) {
+  add_schedule([=](Schedule& schedule) {
     algorithms::broadcast(schedule, dest, source, unsigned_size(bytes), root);
   });
 }
@@ -62,11 +62,9 @@ void Collective::reduce(std::byte* dest, const std::byte* source, Count bytes,
   if (bytes == 0) return;
   const std::size_t count = reduction.elements_in(bytes);
   if (!request_) return collectives().reduce(dest, source, count, reduction.reducer());
-  add_schedule(
-      [&](Schedule& schedule) {
-        algorithms::reduce(schedule, dest, source, count, reduction.reducer());
-      },
-      reduction);
+  add_schedule([=](Schedule& schedule) {
+    algorithms::reduce(schedule, dest, source, count, reduction.reducer());
+  });
 }
 
 void Collective::scan(std::byte* dest, const std::byte* source, Count bytes,
@@ -74,11 +72,9 @@ void Collective::scan(std::byte* dest, const std::byte* source, Count bytes,
   if (bytes == 0) return;
   const std::size_t count = reduction.elements_in(bytes);
   if (!request_) return collectives().scan(dest, source, count, reduction.reducer(), kind);
-  add_schedule(
-      [&](Schedule& schedule) {
-        algorithms::scan(schedule, dest, source, count, reduction.reducer(), kind);
-      },
-      reduction);
+  add_schedule([=](Schedule& schedule) {
+    algorithms::scan(schedule, dest, source, count, reduction.reducer(), kind);
+  });
 }
 
 void Collective::gather(std::byte* dest, const std::byte* source,
@@ -86,7 +82,7 @@ void Collective::gather(std::byte* dest, const std::byte* source,
   if (offsets.back() == 0) return;
   if (request_)
     return add_schedule(
-        [&](Schedule& schedule) { algorithms::gather(schedule, dest, source, offsets); });
+        [=](Schedule& schedule) { algorithms::gather(schedule, dest, source, offsets); });
   const auto rank = static_cast<std::size_t>(side().rank);
   const std::size_t own = offsets[rank + 1] - offsets[rank];
   const auto differs = [&](std::size_t a, std::size_t b) { return b - a != own; };
@@ -98,7 +94,7 @@ void Collective::gather(std::byte* dest, const std::byte* source,
 void Collective::all_to_all(std::byte* dest, const std::byte* source, Count block_bytes) {
   if (block_bytes == 0) return;
   if (!request_) return collectives().all_to_all(dest, source, {1, unsigned_size(block_bytes)});
-  add_schedule([&](Schedule& schedule) {
+  add_schedule([=](Schedule& schedule) {
     algorithms::all_to_all(schedule, dest, source, unsigned_size(block_bytes));
   });
 }
@@ -132,7 +128,10 @@ void Collective::await_messages() {
 
 void Collective::launch() {
   plan();
-  *request_ = Plan::start(std::move(plan_), comm_);
+  Engine& moves = engine();
+  const std::lock_guard lock(moves.mutex);
+  *request_ = handle_of(is_persistent_ ? moves.prepare_task(std::move(plan_), comm_)
+                                       : moves.start_task(std::move(plan_), comm_));
 }
 
 int checked_root(const Comm& comm, int root) {

@@ -1,6 +1,6 @@
 // One call of a collective. Each collective is written once, as a row of steps. A blocking call
-// does each step as it is given, with the runtime's best way for the group. A non-blocking call
-// notes them in a plan, with the runtime's algorithms for messages.
+// does each step as it is given, with the runtime's best way for the group. A non-blocking or
+// persistent call notes them in a plan, with the runtime's algorithms for messages.
 #pragma once
 
 #include <functional>
@@ -28,6 +28,10 @@ class Collective {
   Collective& start(MPI_Request& request) {
     request_ = &request;
     return *this;
+  }
+  Collective& prepare(MPI_Request& request) {
+    is_persistent_ = true;
+    return start(request);
   }
 
   bool is_blocking() const { return !request_; }
@@ -81,12 +85,12 @@ class Collective {
   Plan& messages();
   Envelope envelope_from(int source);
   Collectives& collectives() const;
-  void add_schedule(const std::function<void(Schedule&)>& write,
-                    std::optional<Reduction> keep = std::nullopt);
+  void add_schedule(std::function<void(Schedule&)> write);
   void launch();
 
   const CommPointer& comm_;
   MPI_Request* request_ = nullptr;
+  bool is_persistent_ = false;
   std::unique_ptr<Plan> plan_;
   std::unique_ptr<Plan> round_;  ///< A blocking call's messages, until it awaits them.
   int tag_ = -1;

@@ -33,9 +33,11 @@ class Comm : public ErrorOwner {
   /// Those that a rank names, as a source or a destination.
   const PeList& peers() const { return peers_; }
 
-  /// For the messages of collectives, and for those between the leaders of two groups.
+  /// For the messages of collectives, for those between the leaders of two groups, and for those
+  /// that pair a partitioned send with its receive.
   std::uint64_t collective_context() const { return context + 1; }
   std::uint64_t leaders_context() const { return context + 2; }
+  std::uint64_t partitions_context() const { return context + 3; }
 
   // Every member calls each of these equally often.
   std::uint64_t next_child_context() { return hash_of(context, ++children_); }
@@ -58,6 +60,7 @@ class Comm : public ErrorOwner {
   Info hints;
   Attributes<MPI_Comm> attributes;
   SendBuffer send_buffer;
+  std::shared_ptr<SendBuffer> session_buffer;  ///< Null unless it comes from a session.
 
  private:
   PeList peers_;

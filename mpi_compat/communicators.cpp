@@ -48,6 +48,7 @@ CommPointer make_child(const Comm& parent, PeList members, std::uint64_t context
                        const std::optional<PeList>& remote) {
   auto child = std::make_shared<Comm>(std::move(members), context, remote);
   child->set_error_handler(parent.error_handler());
+  child->session_buffer = parent.session_buffer;
   return child;
 }
 
@@ -154,9 +155,7 @@ MPI_Comm bridge(MPI_Comm local, Named<int> local_leader, MPI_Comm peer, Named<in
   side.broadcast(remote.data(), remote.data(), remote.size() * sizeof(int), leader);
 
   PeList others(std::move(remote));
-  if (std::ranges::count(ranks_in(others, own.members), MPI_UNDEFINED) != others.size()) {
-    fail(MPI_ERR_COMM, "the two groups have a member in common.\nJoin only disjoint groups.");
-  }
+  require_disjoint(others, own.members);
   return publish(
       make_child(own, own.members, hash_of(ours.proposal + theirs.proposal, 0), std::move(others)));
 }

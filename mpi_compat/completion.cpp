@@ -2,6 +2,7 @@
 
 #include "base/activity.hpp"
 #include "base/text.hpp"
+#include "mpi_compat/comm.hpp"
 #include "mpi_compat/status.hpp"
 
 namespace farside::mpi {
@@ -79,7 +80,7 @@ class Harvest {
                            "for only %ld "
                            "bytes.\nReceive into a larger buffer. MPI_Probe tells the length.",
                            request.status.MPI_SOURCE, bytes_in(request.status)));
-    failure_->comm = request.comm;
+    failure_->owner = request.comm;
   }
 
   bool frees_;

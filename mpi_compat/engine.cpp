@@ -97,25 +97,48 @@ void Engine::abandon(Request& request) {
   if (request.kind == Request::Kind::send) ++abandoned_sends_[request.envelope.context];
 }
 
-Request& Engine::start_task(std::unique_ptr<Task> task, std::shared_ptr<Comm> comm) {
+Request& Engine::prepare_task(std::unique_ptr<Task> task, std::shared_ptr<Comm> comm) {
   Request& request = make_request(Request::Kind::task);
   request.task = std::move(task);
   request.comm = std::move(comm);
-  activate(request);
-  if (request.task->advance(request.status)) {
-    complete(request);
-  } else {
-    tasks_.push_back(&request);
-  }
+  request.is_persistent = true;
   return request;
+}
+
+Request& Engine::start_task(std::unique_ptr<Task> task, std::shared_ptr<Comm> comm) {
+  Request& request = prepare_task(std::move(task), std::move(comm));
+  request.is_persistent = false;
+  run_task(request);
+  return request;
+}
+
+void Engine::run_task(Request& request) {
+  activate(request);
+  request.task->rewind();
+  if (request.task->advance(request.status)) return complete(request);
+  tasks_.push_back(&request);
+}
+
+Request* Engine::start_message(Request::Kind kind, int pe, const Envelope& envelope,
+                               const Data& data) {
+  const bool sends = kind == Request::Kind::send;
+  if (sends && (pe < 0 || try_send(pe, envelope, data))) return nullptr;
+  Request& request = make_request(kind);
+  request.mode = Mode::standard;
+  request.pe = pe;
+  request.envelope = envelope;
+  request.data = data;
+  sends ? start_send(request) : start_receive(request);
+  return &request;
 }
 
 /// What has gone too far to be cancelled completes as usual.
 void Engine::cancel(Request& request) {
   if (!request.is_active || request.is_complete()) return;
-  if (request.is_offered)
-    return send_letter(request.pe, Letter::Kind::withdraw, {request.number, 0, 0});
-  if (request.posting != 0) {
+  if (request.is_offered) {
+    if (request.pe != own_pe_ || !try_drop_offer(own_pe_, request.number))
+      return send_letter(request.pe, Letter::Kind::withdraw, {request.number, 0, 0});
+  } else if (request.posting != 0) {
     posted_.remove(request);
   } else if (request.kind != Request::Kind::send ||
              std::erase_if(peer(request.pe).outbox,

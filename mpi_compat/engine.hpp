@@ -54,6 +54,15 @@ class Engine final : public Job::Guest, Pinned {
   bool has_abandoned_sends(std::uint64_t context) const {
     return abandoned_sends_.contains(context);
   }
+  template <class Matches>
+  bool has_abandoned_send(Matches matches) const {
+    for (std::uint32_t index = 0; index < made_requests_ && !abandoned_sends_.empty(); ++index) {
+      const Request& request = *requests_.find(index);
+      if (request.is_abandoned && request.kind == Request::Kind::send && matches(request))
+        return true;
+    }
+    return false;
+  }
 
   // ---- Requests, in engine.cpp ----
 
@@ -75,6 +84,11 @@ class Engine final : public Job::Guest, Pinned {
   /// Recycles it once it is complete.
   void abandon(Request& request);
   Request& start_task(std::unique_ptr<Task> task, std::shared_ptr<Comm> comm);
+  /// It is persistent, and inactive.
+  Request& prepare_task(std::unique_ptr<Task> task, std::shared_ptr<Comm> comm);
+  void run_task(Request& request);
+  /// For a task's own messages. Null if it is a send that is already complete.
+  Request* start_message(Request::Kind kind, int pe, const Envelope& envelope, const Data& data);
   void cancel(Request& request);
 
   // ---- Sending, in engine_send.cpp ----
@@ -165,7 +179,7 @@ class Engine final : public Job::Guest, Pinned {
   void take_message(const Letter& letter, Bytes rest);
   void repay(int pe, Count length);
   void take_fragment(Request& receive, Bytes data);
-  void drop_offer(const Letter& letter);
+  bool try_drop_offer(int pe, std::uint64_t send);
   void match(Request& receive, const Letter& letter, Bytes rest);
   bool try_fetch(Request& receive, const Offer& offer, Bytes card);
   bool try_fetch_foreign(Request& receive, const shm::ForeignBuffer& source);

@@ -46,7 +46,10 @@ void Engine::take_letter(Bytes bytes) {
     case Letter::Kind::taken: return complete(named_request(subject, Request::Kind::send));
     case Letter::Kind::fragment:
       return take_fragment(named_request(subject, Request::Kind::receive), reader.rest());
-    case Letter::Kind::withdraw: return drop_offer(letter);
+    case Letter::Kind::withdraw:
+      if (try_drop_offer(letter.pe, subject))
+        send_letter(letter.pe, Letter::Kind::withdrawn, letter.envelope);
+      return;
     case Letter::Kind::withdrawn:
       set_cancelled(named_request(subject, Request::Kind::send).status, true);
       return complete(named_request(subject, Request::Kind::send));
@@ -230,15 +233,16 @@ void Engine::take_fragment(Request& receive, Bytes data) {
   complete(receive);
 }
 
-void Engine::drop_offer(const Letter& letter) {
+bool Engine::try_drop_offer(int pe, std::uint64_t send) {
   for (auto& entry : unexpected_.entries()) {
     const Arrival& arrival = entry.message;
-    if (arrival.letter.kind == Letter::Kind::offer && arrival.letter.pe == letter.pe &&
-        PacketReader(arrival.rest).take<Offer>().send == letter.envelope.context) {
+    if (arrival.letter.kind == Letter::Kind::offer && arrival.letter.pe == pe &&
+        PacketReader(arrival.rest).take<Offer>().send == send) {
       unexpected_.take(entry);
-      return send_letter(letter.pe, Letter::Kind::withdrawn, letter.envelope);
+      return true;
     }
   }
+  return false;
 }
 
 }  // namespace farside::mpi

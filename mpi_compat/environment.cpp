@@ -7,7 +7,6 @@
 
 #include "base/diagnostics.hpp"
 #include "mpi_compat/agreement.hpp"
-#include "mpi_compat/attendant.hpp"
 #include "mpi_compat/completion.hpp"
 #include "mpi_compat/exchanges.hpp"
 #include "mpi_compat/groups.hpp"
@@ -22,8 +21,6 @@ enum class Life : std::uint8_t { unborn, running, ended };
 constinit std::atomic<Life> life{Life::unborn};
 int level = MPI_THREAD_SINGLE;
 pid_t main_thread = 0;
-/// Never destroyed: a thread that waits in OpenSHMEM may be about to poll it.
-constinit std::atomic<Engine*> only_engine{nullptr};
 
 /// Info objects and error classes work before MPI_Init. In a static link, the priority puts this
 /// before the program's own constructors.
@@ -42,6 +39,8 @@ void predefine_comm(MPI_Comm handle, const char* name, PeList members) {
   predefine(handle, comm);
 }
 
+}  // namespace
+
 const char* name_of_level(int thread_level) {
   return thread_level == MPI_THREAD_SINGLE       ? "MPI_THREAD_SINGLE"
          : thread_level == MPI_THREAD_FUNNELED   ? "MPI_THREAD_FUNNELED"
@@ -49,8 +48,6 @@ const char* name_of_level(int thread_level) {
          : thread_level == MPI_THREAD_MULTIPLE   ? "MPI_THREAD_MULTIPLE"
                                                  : nullptr;
 }
-
-}  // namespace
 
 void refuse_uninitialized() {
   fail(MPI_ERR_OTHER, life == Life::ended ? "it was called after MPI_Finalize.\nCall it earlier."
@@ -61,15 +58,12 @@ void refuse_uninitialized() {
 void initialize(int required, int* provided) {
   if (life != Life::unborn)
     fail(MPI_ERR_OTHER, "MPI has been initialized before.\nAsk MPI_Initialized first.");
-  if (is_forked_child()) fail(MPI_ERR_OTHER, "it was called in a forked child, which is no rank.");
   if (!name_of_level(required))
     fail(MPI_ERR_ARG, "required %d is no thread level.\nUse MPI_THREAD_MULTIPLE, for one.",
          required);
   level = required;
   main_thread = ::gettid();
-  Job& job = acquire_job("MPI_Init");
-  only_engine = current_engine = new Engine(job, level == MPI_THREAD_MULTIPLE);
-  job.set_guest(current_engine);
+  const Job& job = hold_engine(Holder::world, level == MPI_THREAD_MULTIPLE).job();
   predefine_comm(MPI_COMM_WORLD, "MPI_COMM_WORLD", {0, 1, job.size()});
   predefine_comm(MPI_COMM_SELF, "MPI_COMM_SELF", {job.pe(), 1, 1});
   Info& environment = *object_of<Info>(MPI_INFO_ENV);
@@ -90,17 +84,9 @@ void finalize() {
   finish(process_buffer().flush(), MPI_STATUS_IGNORE);
   wait_until_idle();
   agree(Collective(MPI_COMM_WORLD).start(), {"finalize"});
-  barrier(Collective(MPI_COMM_WORLD).start());
-  Attendant::dismiss();
-  Engine& moves = engine();
-  moves.job().set_guest(nullptr);
-  {
-    const std::lock_guard lock(moves.mutex);
-    moves.close();
-    current_engine = nullptr;
-  }
+  meet_for_finalize(comm_of(MPI_COMM_WORLD));
   life = Life::ended;
-  release_job();
+  let_go_of_engine();
 }
 
 bool has_been_initialized() { return life != Life::unborn; }
@@ -110,13 +96,6 @@ void abort_job(int code) {
   warn("MPI_Abort", "the program has ended the job with code %d.", code);
   // A code that is not 0 must not look like success when the shell keeps only its low byte.
   global_exit(code != 0 && (code & 0xff) == 0 ? 1 : code & 0xff);
-}
-
-Engine::Tallies present_tallies() {
-  Engine* moves = only_engine;
-  if (!moves) return {};
-  const std::lock_guard lock(moves->mutex);
-  return moves->tallies();
 }
 
 int thread_level() { return engine(), level; }
@@ -142,14 +121,6 @@ std::shared_ptr<Info> describe_environment() {
 MPI_Info describe_hardware() {
   auto info = std::make_shared<Info>();
   info->set("mpi_shared_memory", "true");
-  return publish(std::move(info));
-}
-
-MPI_Info describe_abi() {
-  auto info = std::make_shared<Info>();
-  info->set("mpi_aint_size", std::to_string(sizeof(MPI_Aint)));
-  info->set("mpi_count_size", std::to_string(sizeof(MPI_Count)));
-  info->set("mpi_offset_size", std::to_string(sizeof(MPI_Offset)));
   return publish(std::move(info));
 }
 

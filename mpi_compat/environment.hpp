@@ -5,7 +5,7 @@
 #include <memory>
 
 #include "base/clock.hpp"
-#include "mpi_compat/engine.hpp"
+#include "mpi_compat/engine_life.hpp"
 #include "mpi_compat/info.hpp"
 
 namespace farside::mpi {
@@ -16,9 +16,8 @@ bool has_been_initialized();
 bool has_been_finalized();
 [[noreturn]] void abort_job(int code);
 
-/// Also before MPI_Init and after MPI_Finalize.
-Engine::Tallies present_tallies();
-
+/// Null if it is none.
+const char* name_of_level(int thread_level);
 int thread_level();
 bool is_main_thread();
 
@@ -26,7 +25,6 @@ void library_version(char* version, Named<int*> length);
 void processor_name(char* name, Named<int*> length);
 std::shared_ptr<Info> describe_environment();
 MPI_Info describe_hardware();
-MPI_Info describe_abi();
 
 void allocate_memory(Named<Count> bytes, MPI_Info info, void* place);
 

@@ -1,7 +1,10 @@
 #include "mpi_compat/error_handlers.hpp"
 
+#include "base/activity.hpp"
 #include "base/diagnostics.hpp"
 #include "mpi_compat/comm.hpp"
+#include "mpi_compat/file.hpp"
+#include "mpi_compat/sessions.hpp"
 #include "mpi_compat/window.hpp"
 
 namespace farside::mpi {
@@ -14,20 +17,25 @@ int code_of(const std::exception& fault) {
                                                        : MPI_ERR_INTERN;
 }
 
-int handle(const ErrorOwner* owner, int code, const char* routine, const char* message) {
-  const auto handler =
-      owner ? owner->error_handler() : object_of<ErrorHandler>(MPI_ERRORS_ARE_FATAL);
-  if (handler->for_comm) {
-    auto comm = owner->number != 0 ? from_int<MPI_Comm>(static_cast<std::intptr_t>(owner->number))
-                                   : MPI_COMM_NULL;
-    handler->for_comm(&comm, &code);
-  } else if (handler->for_window) {
-    auto window = from_int<MPI_Win>(static_cast<std::intptr_t>(owner->number));
-    handler->for_window(&window, &code);
-  } else if (handler->number != number_of(MPI_ERRORS_RETURN)) {
+int handle(const ErrorHandler& handler, std::uintptr_t owner, int code, const char* routine,
+           const char* message) {
+  if (handler.call) {
+    handler.call(owner, &code);
+  } else if (handler.number != number_of(MPI_ERRORS_RETURN)) {
     fatal(routine, "%s", message);
   }
   return code;
+}
+
+int handle(const ErrorOwner* owner, int code, const char* routine, const char* message) {
+  const auto handler =
+      owner ? owner->error_handler() : object_of<ErrorHandler>(MPI_ERRORS_ARE_FATAL);
+  return handle(*handler, owner ? owner->number : 0, code, routine, message);
+}
+
+ErrorOwner& null_file() {
+  static auto* owner = new ErrorOwner;
+  return *owner;
 }
 
 /// Errors that belong to no object go to MPI_COMM_SELF. Before MPI 4.0 they went to
@@ -40,25 +48,15 @@ const ErrorOwner* default_owner() {
 }
 
 template <class Object>
-int report_to(const std::exception& fault, const char* routine, std::uintptr_t number) {
+int report_to(const std::exception& fault, const char* routine, std::uintptr_t number,
+              const ErrorOwner* otherwise = default_owner()) {
   const auto* error = dynamic_cast<const Error*>(&fault);
   const auto* named = number == number_of(MPI_COMM_SELF) ? nullptr : handles<Object>.find(number);
   // A copy, since the handler may free the object.
-  const std::shared_ptr<const ErrorOwner> owner =
-      error && error->comm ? std::shared_ptr<const ErrorOwner>(error->comm)
-      : named              ? *named
-                           : nullptr;
-  return handle(owner ? owner.get() : default_owner(), code_of(fault), routine, fault.what());
-}
-
-MPI_Errhandler publish_handler(const ErrorHandler& handler) {
-  if (!handler.for_comm && !handler.for_window) fail(MPI_ERR_ARG, "the function is null.");
-  return publish(std::make_shared<ErrorHandler>(handler));
-}
-
-void call_for_program(const ErrorOwner& owner, int code, const char* routine) {
-  const std::string message = "the program has raised error " + std::to_string(code) + '.';
-  handle(&owner, code, routine, message.c_str());
+  const std::shared_ptr<const ErrorOwner> owner = error && error->owner ? error->owner
+                                                  : named               ? *named
+                                                                        : nullptr;
+  return handle(owner ? owner.get() : otherwise, code_of(fault), routine, fault.what());
 }
 
 }  // namespace
@@ -77,32 +75,16 @@ void predefine_error_handlers() {
   for (MPI_Errhandler handler : {MPI_ERRORS_ARE_FATAL, MPI_ERRORS_ABORT, MPI_ERRORS_RETURN}) {
     predefine(handler, std::make_shared<ErrorHandler>());
   }
+  null_file().set_error_handler(object_of<ErrorHandler>(MPI_ERRORS_RETURN));
 }
 
-MPI_Errhandler make_error_handler(MPI_Comm_errhandler_function* function) {
-  return publish_handler({{}, function, nullptr});
-}
-MPI_Errhandler make_error_handler(MPI_Win_errhandler_function* function) {
-  return publish_handler({{}, nullptr, function});
+void call_error_handler(const ErrorOwner& owner, int code) {
+  const std::string message = "the program has raised error " + std::to_string(code) + '.';
+  handle(&owner, code, activity.routine, message.c_str());
 }
 
-void set_error_handler(Comm& comm, MPI_Errhandler handler) {
-  const auto& found = object_of<ErrorHandler>(handler);
-  if (found->for_window) fail(MPI_ERR_ERRHANDLER, "errhandler is for windows.");
-  comm.set_error_handler(found);
-}
-
-void set_error_handler(Window& window, MPI_Errhandler handler) {
-  const auto& found = object_of<ErrorHandler>(handler);
-  if (found->for_comm) fail(MPI_ERR_ERRHANDLER, "errhandler is for communicators.");
-  window.set_error_handler(found);
-}
-
-void call_error_handler(Comm& comm, int code) {
-  call_for_program(comm, code, "MPI_Comm_call_errhandler");
-}
-void call_error_handler(Window& window, int code) {
-  call_for_program(window, code, "MPI_Win_call_errhandler");
+ErrorOwner& error_owner_of(MPI_File file) {
+  return file == MPI_FILE_NULL ? null_file() : *file_of(file);
 }
 
 int report(const std::exception& fault, const char* routine, MPI_Comm owner) {
@@ -111,9 +93,16 @@ int report(const std::exception& fault, const char* routine, MPI_Comm owner) {
 int report(const std::exception& fault, const char* routine, MPI_Win owner) {
   return report_to<Window>(fault, routine, number_of(owner));
 }
+int report(const std::exception& fault, const char* routine, MPI_Session owner) {
+  return report_to<Session>(fault, routine, number_of(owner));
+}
+int report(const std::exception& fault, const char* routine, MPI_File owner) {
+  return report_to<File>(fault, routine, number_of(owner), &null_file());
+}
 int report(const std::exception& fault, const char* routine, MPI_Errhandler handler) {
-  if (handler != MPI_ERRORS_RETURN) fatal(routine, "%s", fault.what());
-  return code_of(fault);
+  const auto* found = handles<ErrorHandler>.find(number_of(handler));
+  return found ? handle(**found, 0, code_of(fault), routine, fault.what())
+               : report(fault, routine, MPI_COMM_SELF);
 }
 
 }  // namespace farside::mpi

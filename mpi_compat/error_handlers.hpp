@@ -2,6 +2,7 @@
 #pragma once
 
 #include <exception>
+#include <functional>
 #include <memory>
 #include <mutex>
 
@@ -14,11 +15,11 @@ struct ErrorHandler : Handled {
                      "error handler", true);
 
   // A predefined handler has neither.
-  MPI_Comm_errhandler_function* for_comm = nullptr;
-  MPI_Win_errhandler_function* for_window = nullptr;
+  std::function<void(std::uintptr_t owner, int* code)> call = nullptr;
+  const char* owner_noun = nullptr;
 };
 
-/// A communicator or a window.
+/// A communicator, a window, a file or a session.
 class ErrorOwner : public Handled {
  public:
   std::shared_ptr<ErrorHandler> error_handler() const;
@@ -29,21 +30,40 @@ class ErrorOwner : public Handled {
   std::shared_ptr<ErrorHandler> handler_ = object_of<ErrorHandler>(MPI_ERRORS_ARE_FATAL);
 };
 
-class Window;
-
 void predefine_error_handlers();
 
-MPI_Errhandler make_error_handler(MPI_Comm_errhandler_function* function);
-MPI_Errhandler make_error_handler(MPI_Win_errhandler_function* function);
-void set_error_handler(Comm& comm, MPI_Errhandler handler);
-void set_error_handler(Window& window, MPI_Errhandler handler);
-void call_error_handler(Comm& comm, int code);
-void call_error_handler(Window& window, int code);
+template <class Object>
+MPI_Errhandler make_error_handler(void (*function)(typename Object::Handle*, int*, ...)) {
+  if (!function) fail(MPI_ERR_ARG, "the function is null.");
+  const auto call = [function](std::uintptr_t owner, int* code) {
+    auto handle = owner != 0 ? from_int<typename Object::Handle>(static_cast<std::intptr_t>(owner))
+                             : Object::null();
+    function(&handle, code);
+  };
+  return publish(std::make_shared<ErrorHandler>(ErrorHandler{{}, call, Object::kNoun}));
+}
+
+/// Fails if it was made for another kind of object.
+template <class Object>
+const std::shared_ptr<ErrorHandler>& handler_for(MPI_Errhandler handler) {
+  const auto& found = object_of<ErrorHandler>(handler);
+  if (found->owner_noun && found->owner_noun != std::string_view(Object::kNoun)) {
+    fail(MPI_ERR_ERRHANDLER, "errhandler is for %ss.", found->owner_noun);
+  }
+  return found;
+}
+
+void call_error_handler(const ErrorOwner& owner, int code);
+
+/// MPI_FILE_NULL has a handler too, which new files get.
+ErrorOwner& error_owner_of(MPI_File file);
 
 /// Calls the owner's handler, and returns the code if that does.
 [[gnu::cold]] int report(const std::exception& fault, const char* routine, MPI_Comm owner);
 [[gnu::cold]] int report(const std::exception& fault, const char* routine, MPI_Win owner);
-/// For a file or a session, which can have a predefined handler only.
+[[gnu::cold]] int report(const std::exception& fault, const char* routine, MPI_File owner);
+[[gnu::cold]] int report(const std::exception& fault, const char* routine, MPI_Session owner);
+/// For a call that is given the handler of the object that it makes.
 [[gnu::cold]] int report(const std::exception& fault, const char* routine, MPI_Errhandler handler);
 
 }  // namespace farside::mpi

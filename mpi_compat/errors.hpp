@@ -13,13 +13,14 @@ namespace farside::mpi {
 using Count = MPI_Count;
 
 class Comm;
+class ErrorOwner;
 
 struct Error : std::runtime_error {
   Error(int its_code, const std::string& message) : runtime_error(message), code(its_code) {}
 
   int code;
   /// Whose handler takes it, if no argument of the call says, as when a request has failed.
-  std::shared_ptr<Comm> comm;
+  std::shared_ptr<const ErrorOwner> owner;
 };
 
 /// The message names the argument and its value, and on a second line the cure.

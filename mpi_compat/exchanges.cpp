@@ -42,9 +42,11 @@ class Joined {
     if (is_scratch_) first = call.scratch(static_cast<Count>(offsets.back()));
   }
 
-  void pack() const {
-    for (std::size_t i = 0; i < blocks_.size() && is_scratch_; ++i)
-      blocks_[i].pack(first + offsets[i]);
+  void pack_later(Collective& call) const {
+    if (!is_scratch_) return;
+    call.then([*this] {
+      for (std::size_t i = 0; i < blocks_.size(); ++i) blocks_[i].pack(first + offsets[i]);
+    });
   }
   void unpack_later(Collective& call) const {
     if (!is_scratch_) return;
@@ -207,7 +209,7 @@ void all_to_all(Collective& call, const Blocks& source, const Blocks& dest) {
   }
   const Joined outgoing(call, blocks_of(source.is_in_place() ? dest : source, comm.peers().size()),
                         !source.is_in_place());
-  outgoing.pack();
+  outgoing.pack_later(call);
   if (is_short) {
     const Joined incoming(call, blocks_of(dest, comm.size()));
     if (outgoing.offsets != incoming.offsets)

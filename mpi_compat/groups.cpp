@@ -18,9 +18,16 @@ std::vector<int> filtered(const PeList& members, const PeList& list, Keep keep) 
 
 }  // namespace
 
-MPI_Group make_group(const PeList& members) {
+MPI_Group make_group(const PeList& members, std::shared_ptr<SendBuffer> session_buffer) {
   if (members.size() == 0) return MPI_GROUP_EMPTY;
-  return publish(std::make_shared<ProcessGroup>(ProcessGroup{{}, members}));
+  return publish(
+      std::make_shared<ProcessGroup>(ProcessGroup{{}, members, std::move(session_buffer)}));
+}
+
+MPI_Group derived_from(MPI_Group source, MPI_Group made) {
+  if (made == MPI_GROUP_EMPTY) return made;
+  object_of<ProcessGroup>(made)->session_buffer = object_of<ProcessGroup>(source)->session_buffer;
+  return made;
 }
 
 std::vector<int> listed(const PeList& members) {
@@ -48,6 +55,11 @@ std::vector<int> ranks_in(const PeList& from, const PeList& to) {
     entry = found == rank_of_pe.end() ? MPI_UNDEFINED : found->second;
   }
   return ranks;
+}
+
+void require_disjoint(const PeList& a, const PeList& b) {
+  if (filtered(a, b, Keep::listed).empty()) return;
+  fail(MPI_ERR_COMM, "the two groups have a member in common.\nJoin only disjoint groups.");
 }
 
 void translate_ranks(const PeList& from, std::span<const int> ranks, const PeList& to,

@@ -9,17 +9,22 @@
 
 namespace farside::mpi {
 
+class SendBuffer;
+
 struct ProcessGroup : Handled {
   FARSIDE_MPI_HANDLE(MPI_Group, MPI_GROUP_NULL, MPI_ERR_GROUP, "group", "group", true);
 
   PeList members;
+  std::shared_ptr<SendBuffer> session_buffer = nullptr;  ///< For its communicators.
 };
 
 inline const PeList& members_of(Named<MPI_Group> group) {
   return object_of<ProcessGroup>(group)->members;
 }
 
-MPI_Group make_group(const PeList& members);
+MPI_Group make_group(const PeList& members, std::shared_ptr<SendBuffer> session_buffer = nullptr);
+/// Returns `made`, which now belongs to the session of `source`.
+MPI_Group derived_from(MPI_Group source, MPI_Group made);
 
 std::vector<int> listed(const PeList& members);
 int own_rank_in(const PeList& members);
@@ -27,6 +32,7 @@ int compare(const PeList& a, const PeList& b);
 
 /// The rank in `to` of each member of `from`, or MPI_UNDEFINED.
 std::vector<int> ranks_in(const PeList& from, const PeList& to);
+void require_disjoint(const PeList& a, const PeList& b);
 void translate_ranks(const PeList& from, std::span<const int> ranks, const PeList& to,
                      int* translated);
 

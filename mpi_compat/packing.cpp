@@ -40,7 +40,7 @@ void for_each_number(const Datatype& type, const void* base, Count count, Visit&
     const Count parts = kind == Kind::complex || kind == Kind::long_complex ? 2 : 1;
     for (Count part = 0; part < parts; ++part) {
       visit(Number{kind == Kind::long_complex ? Kind::long_double : kind,
-                   element + part * type.size / parts, type.size / parts,
+                   at_offset(element, part * type.size / parts), type.size / parts,
                    type.scalar->external_bytes / parts});
     }
   }
@@ -103,6 +103,23 @@ Count external_size(Named<const char*> representation, Named<Count> count,
     fail(MPI_ERR_UNSUPPORTED_DATAREP, "datarep is '%s'.\nUse external32.", representation.value);
   }
   return product(count_of(count), external_bytes_of(*type_of(type)));
+}
+
+void to_external(const Datatype& type, Count count, const std::byte* packed, std::byte* external) {
+  auto visit = [&](Number number) {
+    number.native = at_offset(std::exchange(packed, packed + number.bytes), 0);
+    write_external(number, std::exchange(external, external + number.external_bytes));
+  };
+  for_each_number(type, nullptr, count, visit);
+}
+
+void from_external(const Datatype& type, Count count, const std::byte* external,
+                   std::byte* packed) {
+  auto visit = [&](Number number) {
+    number.native = std::exchange(packed, packed + number.bytes);
+    read_external(std::exchange(external, external + number.external_bytes), number);
+  };
+  for_each_number(type, nullptr, count, visit);
 }
 
 void pack_external(Named<const char*> representation, const Typed& source,

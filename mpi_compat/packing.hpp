@@ -28,6 +28,10 @@ void pack_external(Named<const char*> representation, const Typed& source,
                    const PackedBuffer& dest);
 void unpack_external(Named<const char*> representation, const PackedBuffer& source,
                      const Typed& dest);
+/// Converts `count` packed elements.
+void to_external(const Datatype& type, Count count, const std::byte* packed, std::byte* external);
+void from_external(const Datatype& type, Count count, const std::byte* external, std::byte* packed);
+
 Count external_size(Named<const char*> representation, Named<Count> count,
                     Named<MPI_Datatype> type);
 

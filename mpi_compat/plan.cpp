@@ -10,23 +10,12 @@ MPI_Request Plan::start(std::unique_ptr<Plan> plan, std::shared_ptr<Comm> comm) 
 void Plan::add_message(Request::Kind kind, int pe, const Envelope& envelope, Data data) {
   messages_.push_back({kind, pe, envelope, std::move(data)});
   then([this, index = messages_.size() - 1] {
-    start_message(messages_[index]);
+    const Message& message = messages_[index];
+    Request* request =
+        engine().start_message(message.kind, message.pe, message.envelope, message.data);
+    if (request) pending_.push_back(request);
     return true;
   });
-}
-
-void Plan::start_message(Message& message) {
-  Engine& moves = engine();
-  const bool sends = message.kind == Request::Kind::send;
-  if (sends && (message.pe < 0 || moves.try_send(message.pe, message.envelope, message.data)))
-    return;
-  Request& request = moves.make_request(message.kind);
-  request.mode = Mode::standard;
-  request.pe = message.pe;
-  request.envelope = message.envelope;
-  request.data = std::move(message.data);
-  pending_.push_back(&request);
-  sends ? moves.start_send(request) : moves.start_receive(request);
 }
 
 bool Plan::collect() {

@@ -9,7 +9,7 @@
 
 namespace farside::mpi {
 
-/// Steps run in order, with the engine's mutex held.
+/// Steps run in order, with the engine's mutex held. A persistent request runs them many times.
 class Plan final : public Task {
  public:
   /// Takes the engine's mutex.
@@ -38,6 +38,10 @@ class Plan final : public Task {
   }
 
   bool advance(MPI_Status& status) override;
+  void rewind() override {
+    next_ = 0;
+    status_.reset();
+  }
 
  private:
   struct Message {
@@ -48,7 +52,6 @@ class Plan final : public Task {
   };
 
   void add_message(Request::Kind kind, int pe, const Envelope& envelope, Data data);
-  void start_message(Message& message);
   bool collect();
 
   std::vector<std::function<bool()>> steps_;

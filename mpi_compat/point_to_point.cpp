@@ -27,8 +27,12 @@ struct MatchedMessage : Handled {
 }
 
 void send_buffered(Comm& comm, int pe, Envelope envelope, const Data& data) {
-  if (pe >= 0)
-    (comm.send_buffer.is_attached() ? comm.send_buffer : process_buffer()).send(pe, envelope, data);
+  if (pe < 0) return;
+  SendBuffer* buffer = &process_buffer();
+  for (SendBuffer* nearer : {comm.session_buffer.get(), &comm.send_buffer}) {
+    if (nearer && nearer->is_attached()) buffer = nearer;
+  }
+  buffer->send(pe, envelope, data);
 }
 
 MPI_Request prepare(Request::Kind kind, const Data& data, const Address& address, Mode mode) {
@@ -93,10 +97,12 @@ void start_all(Requests handles) {
       fail(MPI_ERR_REQUEST, "request is %s.",
            request.is_persistent ? "still active.\nWait for it first" : "not persistent");
     }
-    if (request.mode == Mode::buffered)
-      send_buffered(*request.comm, request.pe, request.envelope, request.data);
+    const bool is_buffered = request.kind == Request::Kind::send && request.mode == Mode::buffered;
+    if (is_buffered) send_buffered(*request.comm, request.pe, request.envelope, request.data);
     const std::lock_guard lock(moves.mutex);
-    if (request.mode == Mode::buffered) {
+    if (request.kind == Request::Kind::task) {
+      moves.run_task(request);
+    } else if (is_buffered) {
       moves.activate(request);
       moves.complete(request);
     } else {
@@ -148,8 +154,7 @@ bool probe(const Address& source, Patience patience, MPI_Message* message, MPI_S
 MPI_Request receive_matched(const Data& data, MPI_Message& message) {
   if (message == MPI_MESSAGE_NO_PROC) {
     message = MPI_MESSAGE_NULL;
-    return start_receive(data,
-                         from(MPI_COMM_SELF, {MPI_PROC_NULL, "source"}, {MPI_ANY_TAG, "tag"}));
+    return start_receive(data, nullptr, {0, MPI_PROC_NULL, MPI_ANY_TAG});
   }
   const auto matched = object_of<MatchedMessage>(message);
   free_handle<MatchedMessage>({&message, "message"});

@@ -24,6 +24,9 @@ class Task {
   /// With the engine's mutex held. Returns true, once, when it is done. It may set the status.
   virtual bool advance(MPI_Status& status) = 0;
 
+  /// Before each run of a persistent request.
+  virtual void rewind() {}
+
   // These call the program, so no mutex is held. Each returns an error code.
   virtual int query(MPI_Status& /*status*/) { return MPI_SUCCESS; }
   virtual int cancel(bool /*is_complete*/) { return MPI_SUCCESS; }

@@ -24,7 +24,7 @@ constexpr std::array<Heading, 4> kHeadings{{
      {"unexpected_", "posted_", "eager_sends", "rendezvous_"}},
     {"job",
      "The heap, collectives and messages to the user.",
-     {"symmetric_", "print_", "debug", "check", "node_collectives"}},
+     {"symmetric_", "print_", "debug", "check", "io_", "node_collectives"}},
     {"transport", "What carries traffic between PEs.", {}},
 }};
 

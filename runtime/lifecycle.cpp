@@ -48,6 +48,7 @@ struct Process {
   unsigned references = 0;
   unsigned generations = 0;
   ProcessHooks hooks{};
+  void (*at_clean_exit)() = nullptr;
   pid_t id = 0;
   bool is_child = false;
   pid_t initializing_thread = 0;
@@ -149,6 +150,7 @@ void print_greeting(const Settings& settings) {
   process.is_exiting = true;
   const bool is_failing = is_cut_off();
   if (!is_failing && process.job && process.hooks.finalize) process.hooks.finalize();
+  if (!is_failing && process.at_clean_exit) process.at_clean_exit();
   if (process.job && process.job->network()) process.job->network()->halt();
   if (is_failing) {
     // A handler that is registered now runs after the other libraries' destructors.
@@ -184,6 +186,8 @@ void release_job() {
 void set_process_hooks(const ProcessHooks& hooks) { process.hooks = hooks; }
 
 const ProcessHooks& process_hooks() { return process.hooks; }
+
+void at_clean_exit(void (*call)()) { process.at_clean_exit = call; }
 
 void with_job(const std::function<void(Job*)>& work) {
   const std::lock_guard lock(process.mutex);

@@ -32,6 +32,9 @@ struct ProcessHooks {
 void set_process_hooks(const ProcessHooks& hooks);
 FARSIDE_PRIVATE const ProcessHooks& process_hooks();
 
+/// For MPI's sessions. It runs right after `ProcessHooks::finalize` would.
+FARSIDE_PRIVATE void at_clean_exit(void (*call)());
+
 FARSIDE_PRIVATE bool is_forked_child();
 
 FARSIDE_PRIVATE extern constinit std::atomic<bool> cut_off;

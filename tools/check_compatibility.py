@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 HEADERS = ("mpi.h", "pshmemx.h")
-LIBRARIES = ("libfarside.so", "libmpi_abi.so")
+LIBRARIES = ("libfarside.so", "libmpi_abi.so", "libmpi_fortran.so")
 # These rightly differ from one release to the next.
 CHANGING = re.compile(r"VENDOR_STRING")
 

@@ -7,7 +7,7 @@ CROWD_PES = 8
 CROWDED_BARRIER = f"barrier_{CROWD_PES}_pes"
 LAUNCH = "launch_to_exit"
 
-YARDSTICK_ROW = "memcpy"  # It calls no library, so nobody wins it.
+YARDSTICK_ROWS = ("memcpy", "pwrite")  # They call no library, so nobody wins them.
 
 OPEN_MPI_OPTIONS = ("--allow-run-as-root --oversubscribe "
                     "--mca oob_tcp_if_include lo --mca btl_tcp_if_include lo")
@@ -66,7 +66,7 @@ MPI = Contest(
     [("Open MPI", "/usr/bin/mpicc.openmpi", f"/usr/bin/mpiexec.openmpi {OPEN_MPI_OPTIONS}"),
      ("MPICH", "/usr/bin/mpicc.mpich", "/usr/bin/mpiexec.hydra -bind-to core -iface lo")],
     ["one_way_8", "one_way_4k", "one_way_1m", "isend_8", "fetch_and_op", "barrier", "allreduce_8",
-     "allreduce_1m"],
+     "allreduce_1m", "pwrite_1m", "write_all_1m", "write_mixed_1m"],
     ["one_way", "isend", "put", "bcast", "allreduce", "alltoall"],
     {"one_way_8": 0.7, "one_way_4k": 0.7, "one_way_1m": 0.7, "isend_8": 0.7, "allreduce_1m": 0.7,
-     "barrier": 0.5, "allreduce_8": 0.5, "fetch_and_op": 0.3})
+     "barrier": 0.5, "allreduce_8": 0.5, "fetch_and_op": 0.3, "write_mixed_1m": 1})

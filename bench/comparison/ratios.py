@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from statistics import median
 
 from .contenders import Case, Contender, without_memory
-from .contests import YARDSTICK_ROW, Targets
+from .contests import YARDSTICK_ROWS, Targets
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ class Match:
 
     def ratio(self, case: Case) -> Ratio | None:
         entrants = [rival for rival in self.rivals if rival.times_of(case)]
-        if not entrants or case.row == YARDSTICK_ROW:
+        if not entrants or case.row in YARDSTICK_ROWS:
             return None
         best = min(entrants, key=lambda rival: median(rival.times_of(case)))
         target = self.targets.get(case.name, self.targets.get(without_memory(case.name)))

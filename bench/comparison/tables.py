@@ -36,9 +36,10 @@ def print_match(match: Match, columns: list[Contender], cases: list[Case]) -> No
 
 
 def print_yardsticks(contenders: list[Contender]) -> None:
-    """How each install does against itself: globals against the heap, and put against memcpy."""
+    """How each install does against itself: globals against the heap, and calls against none."""
     pairs = [(case, Case(case.name.replace(part, yardstick)))
-             for part, yardstick in ((".global", ".heap"), ("put_1m.", "memcpy_1m."))
+             for part, yardstick in ((".global", ".heap"), ("put_1m.", "memcpy_1m."),
+                                     ("write_all_", "pwrite_"))
              for case in contenders[0].times if part in case.name]
     print_table(["Within one install", *(each.name for each in contenders)],
                 [[f"{case.name} / {other.name}",

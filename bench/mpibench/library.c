@@ -11,7 +11,8 @@
 
 const char program_name[] = "oshbench-mpi";
 const char launch_example[] = "mpiexec -n 2";
-const Row* const row_lists[] = {point_to_point_rows, one_sided_rows, collective_rows, NULL};
+const Row* const row_lists[] = {point_to_point_rows, one_sided_rows, collective_rows, file_rows,
+                                NULL};
 
 MPI_Win window;
 long* window_memory;

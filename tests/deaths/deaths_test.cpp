@@ -111,7 +111,7 @@ TEST_F(OneDeath, APeAborts) {
 TEST_F(OneDeath, APeExitsWithAFailure) { expect_clean_end("fails", 3, "exited with status 3"); }
 
 TEST_F(OneDeath, APeLeavesWithoutItsExitHandlers) {
-  expect_clean_end("vanishes", 1, "exited without calling shmem_finalize");
+  expect_clean_end("vanishes", 1, "exited without calling shmem_finalize or MPI_Finalize");
 }
 
 TEST_F(OneDeath, APeIsKilled) {

@@ -33,6 +33,11 @@ class Docs(unittest.TestCase):
             [(name, re.findall(r"\w+", others), default) for name, others, default in page],
             [(name, others.split(), default or "unset") for name, default, others in table])
 
+    def test_the_mpi_page_lists_exactly_what_is_unsupported(self):
+        section = (DOCS / "mpi.md").read_text().split("## Unsupported")[1].split("\n## ")[0]
+        table = (BIN.parent / "mpi_compat" / "generated" / "unsupported_names.txt").read_text()
+        self.assertCountEqual(re.findall(r"`(MPI_[A-Z][a-z]\w+)`", section), table.split())
+
     def test_every_link_leads_somewhere(self):
         links = [(page, link) for page in PAGES
                  for link in re.findall(r"\]\(([^):]+)\)", page.read_text())]

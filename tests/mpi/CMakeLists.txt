@@ -2,6 +2,8 @@ add_executable(mpi_suite
   collectives_test.cpp
   communicators_test.cpp
   datatypes_test.cpp
+  files_test.cpp
+  persistent_test.cpp
   point_to_point_test.cpp
   suite.cpp
   tool_interface_test.cpp
@@ -18,17 +20,17 @@ farside_test(mpi_copy_choice_test copy_choice_test.cpp)
 
 # ---- Whole jobs ----------------------------------------------------------------------------------
 
-foreach(program disagreements scenarios steps)
+foreach(program disagreements scenarios sessions steps)
   add_executable(mpi_${program} programs/${program}.c)
   target_include_directories(mpi_${program} PRIVATE ${PROJECT_SOURCE_DIR})
   target_link_libraries(mpi_${program} PRIVATE mpi_abi farside)
 endforeach()
 
 farside_test(mpi_job_test job_test.cpp ../legacy/builder.cpp
-  NEEDS mpi_scenarios mpi_steps mpi_abi_static farside_static oshrun farside-unruly)
+  NEEDS mpi_scenarios mpi_steps mpi_sessions wrappers oshrun farside-unruly)
 target_compile_definitions(mpi_job_test PRIVATE
   SCENARIOS="$<TARGET_FILE:mpi_scenarios>" STEPS="$<TARGET_FILE:mpi_steps>" UNRULY="${unruly}"
-  SANITIZERS="${FARSIDE_SANITIZE}")
+  SESSIONS="$<TARGET_FILE:mpi_sessions>" SANITIZERS="${FARSIDE_SANITIZE}")
 
 farside_test(mpi_disagreements_test disagreements_test.cpp NEEDS mpi_disagreements oshrun)
 target_compile_definitions(mpi_disagreements_test PRIVATE

@@ -412,30 +412,14 @@ TEST(Errors, AProgramCanAddItsOwn) {
   MPI_Remove_error_class(error_class);
 }
 
-TEST(Unsupported, WhatIsMissingSaysSo) {
+TEST(Unsupported, DynamicProcessesSaySo) {
   constexpr int kMissing = MPI_ERR_UNSUPPORTED_OPERATION;
   const NotedErrors errors;
-  MPI_Comm world = MPI_COMM_WORLD, children;
-  MPI_Info none = MPI_INFO_NULL;
-  MPI_Request request;
-  int word = 0;
-  EXPECT_RAISES(kMissing, MPI_Psend_init(&word, 1, 1, MPI_INT, 0, 0, world, none, &request));
-  EXPECT_RAISES(kMissing, MPI_Precv_init(&word, 1, 1, MPI_INT, 0, 0, world, none, &request));
-  EXPECT_RAISES(kMissing, MPI_Barrier_init(world, none, &request));
-  EXPECT_RAISES(kMissing, MPI_Bcast_init_c(&word, 1, MPI_INT, 0, world, none, &request));
-  EXPECT_RAISES(kMissing, MPI_Comm_spawn("true", MPI_ARGV_NULL, 1, none, 0, world, &children,
-                                         MPI_ERRCODES_IGNORE));
-}
-
-// Neither uses a communicator's handler: files return errors, and a session is given its own.
-TEST(Unsupported, FilesAndSessionsReturnTheError) {
-  MPI_File file;
-  MPI_Session session;
-  for (const int code :
-       {MPI_File_open(MPI_COMM_WORLD, "/dev/null", MPI_MODE_RDONLY, MPI_INFO_NULL, &file),
-        MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_RETURN, &session)}) {
-    EXPECT_EQ(ask(MPI_Error_class, code), MPI_ERR_UNSUPPORTED_OPERATION);
-  }
+  MPI_Comm children;
+  char port[MPI_MAX_PORT_NAME];
+  EXPECT_RAISES(kMissing, MPI_Open_port(MPI_INFO_NULL, port));
+  EXPECT_RAISES(kMissing, MPI_Comm_spawn("true", MPI_ARGV_NULL, 1, MPI_INFO_NULL, 0, MPI_COMM_WORLD,
+                                         &children, MPI_ERRCODES_IGNORE));
 }
 
 }  // namespace

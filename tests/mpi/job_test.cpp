@@ -60,6 +60,30 @@ TEST(Orders, TheVersionIsPrintedOnceWhicheverApiStartsTheJob) {
   }
 }
 
+TEST(Sessions, WorkAloneAndBesideTheWorldOnAnyTransport) {
+  for (const char* scenario : {"alone", "around_world", "on_one_rank"}) {
+    for (const char* transport : {"shm", UNRULY}) {
+      SCOPED_TRACE(scenario);
+      expect_job(run_job(3, {"--transport", transport, SESSIONS, scenario}), 0, {});
+    }
+  }
+}
+
+TEST(Fortran, BothFormsWorkInEveryLinkage) {
+  const ScratchFolder folder;
+  for (const LinkMode& mode : basic_link_modes()) {
+    for (const auto& [wrapper, source] :
+         {std::pair{"mpifort", "module.f90"}, {"oshfort", "old.f"}}) {
+      SCOPED_TRACE(mode.name + ' ' + source);
+      const Outcome built = run(Words{tool(wrapper), "-O2", "-J", folder.path(),
+                                      program_source(source), "-o", folder.path("program")} +
+                                mode.options);
+      ASSERT_EQ(built.status, 0) << built;
+      expect_job(run_job(3, {folder.path("program"), folder.path("data")}), 0, {"done"});
+    }
+  }
+}
+
 TEST(Orders, NeitherApiChangesTheOthersThreadLevel) {
   expect_every_order(
       {{"MPI_Init_thread", "MPI_Finalize"}, {"shmem_init_thread", "shmem_finalize"}});

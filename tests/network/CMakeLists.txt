@@ -40,7 +40,9 @@ farside_suite(ucx 2 --transport ucx ${on_tcp})
 farside_suite(shm_ucx 3 --transport shm,ucx --mca node_size 2 ${on_tcp})
 farside_network_test(work_ucx ${oshrun} -n 2 --transport ucx ${on_tcp}
                      ${work} --gtest_filter=Progress.*:Packing.*:Tcp.*)
-farside_network_test(faults_ucx env ${tcp} TESTED_TRANSPORT=ucx ${faults} --gtest_filter=Ending.*)
+farside_network_test(faults_ucx env ${tcp} TESTED_TRANSPORT=ucx
+  "LSAN_OPTIONS=print_suppressions=0:suppressions='${CMAKE_CURRENT_SOURCE_DIR}/ucx_leaks.txt'"
+  ${faults} --gtest_filter=Ending.*)
 
 # ---- On the kernel's RDMA stack ------------------------------------------------------------------
 

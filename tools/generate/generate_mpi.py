@@ -8,6 +8,7 @@ from generate import parse_options, write
 from mpi_table import Function, MpiTable, read_ini
 
 NOTICE = "Generated from the tables in mpi_compat/api."
+ERROR_OWNERS = ("Comm", "Win", "File", "Session")
 
 
 def constants(path: Path) -> Iterator[str]:
@@ -32,16 +33,17 @@ def prototypes(functions: List[Function]) -> Iterator[str]:
 
 def error_owner(function: Function) -> str:
     """The argument whose error handler is called. A new object's handle is not yet one."""
-    if function.name.startswith("MPI_File_"):
-        return "MPI_ERRORS_RETURN"  # The standard's default for files.
-    if function.name == "MPI_Session_init":
+    if function.name in ("MPI_File_open", "MPI_File_delete") or "datarep" in function.name:
+        return "MPI_FILE_NULL"
+    if function.name.endswith(("Session_init", "from_group", "from_groups")):
         return "errhandler"
     for parameter in function.parameters:
-        if parameter.kind in ("Comm", "Win") and not parameter.stars:
+        if parameter.kind in ERROR_OWNERS and not parameter.stars:
             return parameter.name
-    first = function.parameters[0] if function.parameters else None
-    if first and first.kind in ("Comm", "Win") and function.name.endswith(("free", "disconnect")):
-        return f"{first.name} ? *{first.name} : nullptr"
+    if function.name.endswith(("free", "disconnect", "File_close", "Session_finalize")):
+        first = function.parameters[0]
+        if first.kind in ERROR_OWNERS:
+            return f"{first.name} ? *{first.name} : nullptr"
     return "MPI_COMM_SELF"
 
 
@@ -81,6 +83,9 @@ def main() -> None:
         "CALLBACKS": "\n".join(f"typedef {f.prototype(f.name)};" for f in table.callbacks()),
         "CONSTANTS": "\n\n".join(constants(options.layer / "api" / "constants.ini")),
         "PROTOTYPES": "\n\n".join(prototypes(functions)),
+        "CONVERSIONS": "\n".join(
+            f"#define {f.name.replace('toint', 'c2f').replace('fromint', 'f2c')} {f.name}"
+            for f in functions if f.name.endswith(("_toint", "_fromint"))),
     }.items():
         header = header.replace(f"@{name}@", part)
     write(options.headers / "mpi.h", header)

@@ -57,13 +57,15 @@ def shmem_wrappers(api: ShmemApi) -> Iterator[Wrapper]:
                               f.result != "void", afterwards)
 
 
-def mpi_afterwards(name: str, rules: Dict[str, Dict[str, str]]) -> Optional[str]:
-    name = name.removeprefix("MPI_").removesuffix("_c")
+def mpi_afterwards(function: mpi_table.Function, rules: Dict[str, Dict[str, str]]) -> Optional[str]:
+    name = function.name.removeprefix("MPI_").removesuffix("_c")
     actions, traffic = ({name: text for names, text in rules[title].items()
                          for name in names.split()} for title in ("actions", "traffic"))
     if name in actions:
         return actions[name]
-    if name.endswith("_init") and name != "Session_init":
+    if name.startswith("File_") and any(p.name == "count" for p in function.parameters):
+        return "timed.note(share(count, datatype))"
+    if name.endswith("_init"):
         return f"remember(*request, {traffic.get(name.removesuffix('_init'), '{}')})"
     found = traffic.get(name, traffic.get(name[1:].capitalize()) if name[0] in "IR" else None)
     return found and f"timed.note({found})"
@@ -72,7 +74,7 @@ def mpi_afterwards(name: str, rules: Dict[str, Dict[str, str]]) -> Optional[str]
 def mpi_wrappers(api: mpi_table.MpiTable, rules_file: Path) -> Iterator[Wrapper]:
     rules = mpi_table.read_ini(rules_file)
     for f in (f for f in api.functions() if f.body):
-        afterwards = mpi_afterwards(f.name, rules)
+        afterwards = mpi_afterwards(f, rules)
         arguments = ", ".join(p.name for p in f.parameters if p.name != "...")
         yield Wrapper(f.name, f.name, f"FARSIDE_MPI_API {f.prototype(f.name)}",
                       f"P{f.name}({arguments})", True,

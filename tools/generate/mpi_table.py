@@ -118,7 +118,8 @@ def collective_forms(function: Function) -> Iterator[Function]:
     yield replace(function, name=f"MPI_I{function.name[4:].lower()}",
                   parameters=(*function.parameters, request),
                   body=function.body.replace("CALL", started))
-    yield replace(function, name=f"{function.name}_init", body=None,
+    yield replace(function, name=f"{function.name}_init",
+                  body=function.body.replace("CALL", started.replace(".start(", ".prepare(")),
                   parameters=(*function.parameters, Parameter("info", "Info"), request))
 
 

@@ -11,6 +11,7 @@ namespace {
 /// The PE of each rank. It is kept as an attribute, and so goes when its owner does.
 using Pes = std::vector<int>;
 
+MPI_Group world = MPI_GROUP_NULL;
 int comm_key = MPI_KEYVAL_INVALID;
 int window_key = MPI_KEYVAL_INVALID;
 
@@ -27,10 +28,7 @@ Pes* pes_of(MPI_Group group) {
   Pes ranks(static_cast<std::size_t>(size));
   std::iota(ranks.begin(), ranks.end(), 0);
   auto* pes = new Pes(ranks.size());
-  MPI_Group world = MPI_GROUP_NULL;
-  PMPI_Comm_group(MPI_COMM_WORLD, &world);
   PMPI_Group_translate_ranks(group, size, ranks.data(), world, pes->data());
-  PMPI_Group_free(&world);
   PMPI_Group_free(&group);
   return pes;
 }
@@ -80,8 +78,16 @@ int world_pe(shmem_ctx_t ctx, int pe) noexcept {
   return team == SHMEM_TEAM_WORLD ? pe : pshmem_team_translate_pe(team, pe, SHMEM_TEAM_WORLD);
 }
 
-void note_mpi_start() noexcept {
-  note_start(rank_in(MPI_COMM_WORLD), peers_of(MPI_COMM_WORLD));
+void note_mpi_start(MPI_Session session) noexcept {
+  const std::lock_guard lock(mutex);
+  if (world != MPI_GROUP_NULL) return;
+  session == MPI_SESSION_NULL ? PMPI_Comm_group(MPI_COMM_WORLD, &world)
+                              : PMPI_Group_from_session_pset(session, "mpi://WORLD", &world);
+  int pe = 0;
+  int pes = 0;
+  PMPI_Group_rank(world, &pe);
+  PMPI_Group_size(world, &pes);
+  note_start(pe, pes);
   PMPI_Comm_create_keyval(MPI_COMM_NULL_COPY_FN, forget_pes<MPI_Comm>, &comm_key, nullptr);
   PMPI_Win_create_keyval(MPI_WIN_NULL_COPY_FN, forget_pes<MPI_Win>, &window_key, nullptr);
 }

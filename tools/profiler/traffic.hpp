@@ -12,7 +12,7 @@ namespace farside::profiler {
 
 int world_pe(shmem_ctx_t ctx, int pe) noexcept;
 
-void note_mpi_start() noexcept;
+void note_mpi_start(MPI_Session session) noexcept;
 
 int rank_in(MPI_Comm comm) noexcept;
 int peers_of(MPI_Comm comm) noexcept;

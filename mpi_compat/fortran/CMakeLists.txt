@@ -1,0 +1,30 @@
+# MPI for Fortran. It is a library of its own, which calls C's public names, so that libmpi_abi holds
+# only the ABI and a profiling tool in C sees Fortran programs too.
+set(generated_dir ${CMAKE_CURRENT_BINARY_DIR}/generated)
+farside_generate(generate_mpi_fortran.py ${generated_dir})
+farside_bindings(mpi_fortran ${generated_dir} p)
+# The entries only pass their arguments on, and every kind of procedure comes as one type.
+target_compile_options(mpi_fortran_entries PRIVATE -O1 -Wno-cast-function-type)
+
+add_library(mpi_fortran_layer OBJECT callbacks.cpp conventions.cpp)
+farside_core_flags(mpi_fortran_layer)
+
+farside_libraries(mpi_fortran mpi_fortran_layer)
+target_link_libraries(mpi_fortran PRIVATE mpi_abi)
+target_link_libraries(mpi_fortran_static PUBLIC mpi_abi_static)
+set_target_properties(mpi_fortran PROPERTIES
+  VERSION 1.0.0 BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH $ORIGIN)
+if(FARSIDE_VISIBILITY)
+  target_link_options(mpi_fortran PRIVATE LINKER:--version-script=${generated_dir}/hiding.map)
+endif()
+
+if(NOT FARSIDE_FORTRAN_COMPILER)
+  message(NOTICE "Farside: the Fortran module mpi is left out, though mpif.h works. It needs gfortran.")
+  return()
+endif()
+add_custom_command(OUTPUT ${FARSIDE_INCLUDE_DIR}/mpi.mod
+  COMMAND ${FARSIDE_FORTRAN_COMPILER} -fsyntax-only -J${FARSIDE_INCLUDE_DIR} ${generated_dir}/mpi.f90
+  COMMAND ${CMAKE_COMMAND} -E touch ${FARSIDE_INCLUDE_DIR}/mpi.mod
+  DEPENDS ${generated_dir}/mpi.f90 VERBATIM)
+add_custom_target(mpi_module DEPENDS ${FARSIDE_INCLUDE_DIR}/mpi.mod)
+add_dependencies(mpi_fortran mpi_module)

@@ -1,0 +1,106 @@
+#include "mpi_compat/fortran/conventions.hpp"
+
+namespace farside::mpi::fortran {
+namespace {
+
+/// Calls `get(room, text)` in C's way, for a length that is given and returned in Fortran's.
+template <class Get>
+int get_sized(int* room, Characters dest, const int* is_found, Get get) {
+  std::array<char, MPI_MAX_INFO_VAL + 1> text{};
+  int c_room = *room > 0 ? std::min(*room, MPI_MAX_INFO_VAL) + 1 : *room;
+  const int code = get(&c_room, text.data());
+  if (code != MPI_SUCCESS || (is_found && !*is_found)) return code;
+  if (*room > 0) dest.assign(text.data());
+  *room = c_room - 1;
+  return code;
+}
+
+}  // namespace
+
+extern "C" {
+
+Sentinels farside_mpi_sentinels_;
+
+/// It does nothing, but the compiler cannot know that.
+FARSIDE_MPI_API void pmpi_f_sync_reg_(void* /*buffer*/) {}
+[[gnu::weak]] FARSIDE_MPI_API void mpi_f_sync_reg_(void* /*buffer*/) {}
+
+/// Only the start of the descriptor matters, and the Fortran standard lays that down.
+struct ArrayDescriptor {
+  void* base;
+  std::size_t element_bytes;
+};
+FARSIDE_MPI_API void farside_mpi_sizeof(const ArrayDescriptor* array, int* size, int* ierror) {
+  *size = static_cast<int>(array->element_bytes);
+  *ierror = MPI_SUCCESS;
+}
+}
+
+Text::Text(const char* first, std::size_t length) : text_(first, length) {
+  text_.erase(text_.find_last_not_of(' ') + 1);
+}
+
+Trimmed::Trimmed(const char* first, std::size_t length) : Text(first, length) {
+  text_.erase(0, text_.find_first_not_of(' '));
+}
+
+void Characters::assign(std::string_view text) const {
+  std::fill(first + text.copy(first, length), first + length, ' ');
+}
+
+int peers(int comm) {
+  int is_inter = 0;
+  int size = 0;
+  if (PMPI_Comm_test_inter(handle<MPI_Comm>(comm), &is_inter) != MPI_SUCCESS) return 0;
+  (is_inter ? PMPI_Comm_remote_size : PMPI_Comm_size)(handle<MPI_Comm>(comm), &size);
+  return size;
+}
+
+Neighbours neighbours(int number) {
+  const auto comm = handle<MPI_Comm>(number);
+  int kind = MPI_UNDEFINED;
+  int count = 0;
+  Neighbours found;
+  PMPI_Topo_test(comm, &kind);
+  if (kind == MPI_DIST_GRAPH) {
+    PMPI_Dist_graph_neighbors_count(comm, &found.sources, &found.destinations, &count);
+  } else if (kind == MPI_CART) {
+    PMPI_Cartdim_get(comm, &count);
+    found = {2 * count, 2 * count};
+  } else if (int rank = 0; kind == MPI_GRAPH) {
+    PMPI_Comm_rank(comm, &rank);
+    PMPI_Graph_neighbors_count(comm, rank, &count);
+    found = {count, count};
+  }
+  return found;
+}
+
+int counting_from_one(int code, int* indices, const int* count) {
+  // A failed request still has its index.
+  if (count && code != MPI_SUCCESS && code != MPI_ERR_IN_STATUS) return code;
+  for (int i = 0; i < (count ? *count : 1); ++i) indices[i] += indices[i] >= 0;
+  return code;
+}
+
+int get_info(int info, const char* key, int room, Characters value, int* flag) {
+  std::array<char, MPI_MAX_INFO_VAL + 1> text{};
+  const int code = MPI_Info_get(handle<MPI_Info>(info), key, std::min(room, MPI_MAX_INFO_VAL),
+                                text.data(), flag);
+  if (code == MPI_SUCCESS && *flag) value.assign(text.data());
+  return code;
+}
+
+int get_info_string(int info, const char* key, int* room, Characters value, int* flag) {
+  return get_sized(room, value, flag, [&](int* c_room, char* text) {
+    return MPI_Info_get_string(handle<MPI_Info>(info), key, c_room, text, flag);
+  });
+}
+
+int get_process_set(int session, int info, int index, int* room, Characters name) {
+  return get_sized(room, name, nullptr, [&](int* c_room, char* text) {
+    return MPI_Session_get_nth_pset(handle<MPI_Session>(session), handle<MPI_Info>(info), index,
+                                    c_room, text);
+  });
+}
+
+}  // namespace farside::mpi::fortran
