@@ -164,7 +164,7 @@ void complete_any(Requests handles, Manner manner, int& index, MPI_Status* statu
   set_flag(flag,
            look(manner.patience, [&] { return (found = find_complete(handles)).has_value(); }));
   index = MPI_UNDEFINED;
-  if (found == handles.size()) give_status(empty_status(), status);
+  if (found == handles.size() && status) *status = empty_status();
   if (!found || *found == handles.size()) return;
   index = static_cast<int>(*found);
   Harvest harvest(manner);
@@ -200,6 +200,7 @@ void cancel(MPI_Request handle) {
   if (request.kind == Request::Kind::generalized) {
     return require_success(request.task->cancel(request.is_complete()), "cancel function");
   }
+  engine().job().poll();  // A send to this rank itself is then withdrawn at once.
   const std::lock_guard lock(engine().mutex);
   engine().cancel(request);
 }

@@ -115,9 +115,10 @@ class PartitionedReceive final : public Task {
 
   bool has_arrived(int partition) {
     if (!try_post()) return false;
-    const Count theirs = sender_->introduction.partition_bytes;
-    const Count ours = whole_.bytes() / partitions_;
-    if (theirs == 0) return true;
+    // Empty partitions count as equal parts of a whole.
+    const bool is_empty = sender_->introduction.partition_bytes == 0;
+    const Count theirs = is_empty ? partitions_ : sender_->introduction.partition_bytes;
+    const Count ours = is_empty ? std::ssize(receives_) : whole_.bytes() / partitions_;
     const Count end =
         std::min(((partition + 1) * ours + theirs - 1) / theirs, std::ssize(receives_));
     for (Count index = partition * ours / theirs; index < end; ++index) {

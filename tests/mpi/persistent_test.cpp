@@ -40,7 +40,7 @@ TEST(PersistentCollectives, EachStartTakesTheNewDataInAnyOrderAndOutlivesItsHand
 
 // The sender has 3 partitions, and the receiver 2, with gaps between its elements.
 TEST(Partitioned, APartitionArrivesBeforeTheOthersAreReady) {
-  for (const int third : {2, 20000}) {
+  for (const int third : {0, 2, 20000}) {
     Ints sent(3 * third), got(6 * third);
     const Datatype sparse = committed(ask(MPI_Type_create_resized, MPI_INT, 0, 8));
     Requests both{ask(MPI_Psend_init, sent.data(), 3, third, MPI_INT, next(), 7, MPI_COMM_WORLD,
@@ -52,7 +52,7 @@ TEST(Partitioned, APartitionArrivesBeforeTheOthersAreReady) {
       MPI_Startall(2, both.data());
       MPI_Pready_range(1, 2, both[0]);
       while (!ask(MPI_Parrived, both[1], 1)) continue;
-      EXPECT_EQ(got[6 * third - 2], previous() + round + 3 * third - 1);
+      EXPECT_TRUE(third == 0 || got[6 * third - 2] == previous() + round + 3 * third - 1);
       EXPECT_FALSE(ask(MPI_Parrived, both[1], 0));
       barrier();
       MPI_Pready(0, both[0]);
