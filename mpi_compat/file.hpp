@@ -7,6 +7,7 @@
 
 #include "mpi_compat/comm.hpp"
 #include "mpi_compat/file_view.hpp"
+#include "mpi_compat/room.hpp"
 #include "mpi_compat/shared_position.hpp"
 #include "mpi_compat/storage.hpp"
 
@@ -52,6 +53,11 @@ class File : public ErrorOwner {
   // In etypes.
   std::atomic<Count> position{0};
   SharedPosition shared_position;
+
+  /// For merging. It is kept, since touching new pages would take longer than all the rest.
+  struct {
+    Room packed, their_data, slice, is_given;
+  } rooms;
 
   std::optional<Count> split_bytes;  ///< The outcome of a split call that has not been ended.
 

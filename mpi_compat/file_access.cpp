@@ -12,10 +12,6 @@ namespace {
 /// Reading a gap up to this size costs less than another system call.
 constexpr Count kWidestSievedGap = 4096;
 
-std::unique_ptr<std::byte[]> room_for(Count bytes) {
-  return std::make_unique_for_overwrite<std::byte[]>(static_cast<std::size_t>(bytes));
-}
-
 /// Calls `visit(offset, bytes)` for each longest stretch of consecutive bytes in the file.
 template <class Visit>
 void for_each_stretch(const FileView& view, Count position, Count bytes, Visit visit) {
@@ -124,13 +120,14 @@ Count Access::move_converted(Count position, Company company) const {
   const Count unit_bytes = file_bytes_ > 0 ? representation.in_file(unit)->size : 1;
   const Count units = file_bytes_ / unit_bytes;
   const Count batch = std::max<Count>(file_.buffer_bytes / std::max(unit_bytes, unit->size), 1);
-  const auto stage = room_for(std::min(batch, units) * unit_bytes);
+  Room room;
+  std::byte* stage = room.of(std::min(batch, units) * unit_bytes);
 
   Count done = 0;
   bool is_at_end = false;
   const auto convert = [&](const Representation::Convert& function, Count count) {
     const auto work = [&] {
-      if (count > 0) function({buffer_, *unit, done, count}, stage.get());
+      if (count > 0) function({buffer_, *unit, done, count}, stage);
     };
     company == Company::together ? file_.all_or_none(work) : work();
   };
@@ -140,7 +137,7 @@ Count Access::move_converted(Count position, Company company) const {
     const Count wanted = is_at_end ? 0 : std::min(batch, units - done);
     if (direction_ == Direction::write) convert(representation.write, wanted);
     Count moved = 0;
-    const Data part(stage.get(), wanted * unit_bytes);
+    const Data part(stage, wanted * unit_bytes);
     const auto alone = [&] { moved = move_alone(position + done * unit_bytes, part); };
     if (company == Company::alone) {
       alone();
@@ -165,16 +162,17 @@ Count Access::move_alone(Count position, const Data& data) const {
     write_alone(position, data.first(), data.bytes());
     return data.bytes();
   }
-  const auto stage = room_for(std::min(file_.buffer_bytes, data.bytes()));
+  Room room;
+  std::byte* stage = room.of(std::min(file_.buffer_bytes, data.bytes()));
   for (Count done = 0; done < data.bytes(); done += file_.buffer_bytes) {
     const Count part = std::min(file_.buffer_bytes, data.bytes() - done);
     if (reads) {
-      const Count found = read_alone(position + done, stage.get(), part);
-      data.unpack(done, found, stage.get());
+      const Count found = read_alone(position + done, stage, part);
+      data.unpack(done, found, stage);
       if (found < part) return done + found;
     } else {
-      data.pack(done, part, stage.get());
-      write_alone(position + done, stage.get(), part);
+      data.pack(done, part, stage);
+      write_alone(position + done, stage, part);
     }
   }
   return data.bytes();
@@ -191,7 +189,7 @@ void Access::write_alone(Count position, const std::byte* source, Count bytes) c
 Count Access::read_alone(Count position, std::byte* dest, Count bytes) const {
   constexpr Count kSieveBytes = 256 << 10;
   const Count room = std::min(kSieveBytes, file_.buffer_bytes);
-  std::unique_ptr<std::byte[]> sieve;
+  Room sieve;
   Count sieve_first = 0;
   Count sieve_end = 0;
   Count last_end = -kWidestSievedGap - 1;
@@ -201,13 +199,12 @@ Count Access::read_alone(Count position, std::byte* dest, Count bytes) const {
     if (is_at_end) return;
     const auto is_held = [&] { return offset >= sieve_first && offset + length <= sieve_end; };
     if (!is_held() && length <= kWidestSievedGap && offset - last_end <= kWidestSievedGap) {
-      if (!sieve) sieve = room_for(room);
       sieve_first = offset;
-      sieve_end = offset + file_.storage.read(offset, sieve.get(), room);
+      sieve_end = offset + file_.storage.read(offset, sieve.of(room), room);
     }
     Count found = length;
     if (is_held()) {
-      std::copy_n(sieve.get() + (offset - sieve_first), length, dest + done);
+      std::copy_n(sieve.of(room) + (offset - sieve_first), length, dest + done);
     } else {
       found = file_.storage.read(offset, dest + done, length);
     }

@@ -57,22 +57,6 @@ void append(std::vector<Run>& runs, std::size_t first, const Run& run) {
   runs.push_back(run);
 }
 
-/// Memory that grows as needed, and is not filled.
-class Room {
- public:
-  std::byte* of(Count bytes) {
-    if (bytes > size_) {
-      memory_ =
-          std::make_unique_for_overwrite<std::byte[]>(static_cast<std::size_t>(size_ = bytes));
-    }
-    return memory_.get();
-  }
-
- private:
-  std::unique_ptr<std::byte[]> memory_;
-  Count size_ = 0;
-};
-
 class Rounds {
  public:
   Rounds(File& file, Direction direction, Count position, Data data, Count bytes)
@@ -132,7 +116,8 @@ class Rounds {
 
     const Count skip = begun - start_;
     const Count bytes = next_ - begun;
-    std::byte* packed = data_.is_contiguous() ? at_offset(data_.first(), skip) : packed_.of(bytes);
+    std::byte* packed =
+        data_.is_contiguous() ? at_offset(data_.first(), skip) : file_.rooms.packed.of(bytes);
     if (!reads_ && !data_.is_contiguous()) data_.pack(skip, bytes, packed);
 
     // All of a rank's own messages are started before it serves, so no two agents wait in a circle.
@@ -187,8 +172,8 @@ class Rounds {
       end = std::max(end, share.end);
     }
     if (first >= end) return;
-    const Slice slice{first, end - first, slice_.of(end - first),
-                      reads_ ? nullptr : is_given_.of(end - first)};
+    const Slice slice{first, end - first, file_.rooms.slice.of(end - first),
+                      reads_ ? nullptr : file_.rooms.is_given.of(end - first)};
     reads_ ? attempt([&] { read(slice); })
            : void(std::fill_n(slice.is_given, slice.bytes, std::byte{}));
 
@@ -203,7 +188,7 @@ class Rounds {
       their_runs_.resize(index(share.runs));
       finish(start_from(rank, kRuns, {their_runs_.data(), share.runs * Count{sizeof(Run)}}),
              nullptr);
-      const Data part(their_data_.of(share.bytes), share.bytes);
+      const Data part(file_.rooms.their_data.of(share.bytes), share.bytes);
       if (!reads_) finish(start_from(rank, kData, part), nullptr);
       copy_runs(slice, their_runs_, part.first());
       if (reads_) finish(start_to(rank, kData, part), nullptr);
@@ -274,10 +259,6 @@ class Rounds {
 
   std::vector<Run> own_runs_;
   std::vector<Run> their_runs_;
-  Room packed_;
-  Room their_data_;
-  Room slice_;
-  Room is_given_;
 };
 
 }  // namespace

@@ -40,7 +40,7 @@ def main() -> None:
                                      for line in routine.interface(prefix))}
 
     def filled(template: str) -> str:
-        text = (options.layer / "include" / template).read_text()
+        text: str = (options.layer / "include" / template).read_text()
         for name, part in parts.items():
             text = text.replace(f"@{name}@", part)
         return text

@@ -65,12 +65,14 @@ class Binding:
             return Argument(name, "character(*)", "", "char *", f"{wrapper}({name}, {name}_length)")
         if kind in ("Status", "seen"):
             rest = ",*" if name.startswith("array") else ""
-            return Argument(name, "integer", f"(MPI_STATUS_SIZE{rest})", "int *", f"c_statuses({name})")
+            return Argument(name, "integer", f"(MPI_STATUS_SIZE{rest})", "int *",
+                            f"c_statuses({name})")
         if kind in HANDLES:
             length = self._rule("lengths", f"{self._short}/{name}") if parameter.array else "1"
             assert length, f"{self._short}/{name} needs a length"
             wrapper = "ConstHandles" if parameter.array == "[]" else "Handles"
-            passed = (f"{wrapper}<MPI_{kind}>({name}, {length})" if parameter.stars or parameter.array
+            by_address = parameter.stars or parameter.array
+            passed = (f"{wrapper}<MPI_{kind}>({name}, {length})" if by_address
                       else f"handle<MPI_{kind}>(*{name})")
             return Argument(name, "integer", shape, "int *", passed)
         passed = (f"reinterpret_cast<int (*)[3]>({name})" if parameter.array == "[][3]"
@@ -113,6 +115,7 @@ class Binding:
         yield f"end {unit}"
 
 
-def bindings(functions: Sequence[Function], rules: Mapping[str, Mapping[str, str]]) -> List[Binding]:
+def bindings(functions: Sequence[Function],
+             rules: Mapping[str, Mapping[str, str]]) -> List[Binding]:
     return [Binding(f, rules) for f in functions
             if not re.fullmatch(rules["c_only"]["names"], f.name.removeprefix("MPI_"))]
