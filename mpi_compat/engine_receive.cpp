@@ -145,6 +145,12 @@ void Engine::match(Request& receive, const Letter& letter, Bytes rest) {
   PacketReader reader(rest);
   const auto offer = reader.take<Offer>();
   PacketReader::require(offer.bytes >= 0, "offers a negative length");
+  if (letter.pe == own_pe_) {
+    Request& send = named_request(offer.send, Request::Kind::send);
+    send.data.copy_to(receive.data);
+    complete(send);
+    return complete(receive);
+  }
   receive.pe = letter.pe;
   receive.partner = offer.send;
   receive.is_shared = false;
@@ -189,7 +195,7 @@ bool Engine::try_fetch_foreign(Request& receive, const shm::ForeignBuffer& sourc
   receive.timed_since = std::chrono::steady_clock::now();
   receive.way = copy_choice_.next(static_cast<std::uint64_t>(receive.to_move));
   if (receive.way == CopyWay::in_fragments) return false;
-  if (receive.way == CopyWay::read_whole || receive.pe == own_pe_ || job_.crowded()) {
+  if (receive.way == CopyWay::read_whole || job_.crowded()) {
     if (!source.read(0, dest, static_cast<std::size_t>(receive.to_move))) return false;
     finish_fetch(receive);
     return true;
