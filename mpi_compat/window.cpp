@@ -161,7 +161,7 @@ Count Window::query_shared(int rank, MPI_Aint& bytes, void* base) const {
   if (flavor_ == MPI_WIN_FLAVOR_DYNAMIC)
     fail(MPI_ERR_RMA_FLAVOR, "win is dynamic, and so has no memory to share.");
   const auto first_with_memory =
-      std::ranges::find_if(parts_, [](const Part& part) { return part.mapped && part.bytes > 0; });
+      std::ranges::find_if(parts_, [](const Part& part) { return part.bytes > 0; });
   const Part& part = rank != MPI_PROC_NULL               ? part_of(rank)
                      : first_with_memory != parts_.end() ? *first_with_memory
                                                          : parts_.front();
