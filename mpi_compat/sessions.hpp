@@ -33,7 +33,7 @@ struct CommRequest {
   MPI_Info info;
   MPI_Errhandler handler;
 };
-MPI_Comm create_from_group(MPI_Group group, const CommRequest& request);
+MPI_Comm create_from_group(MPI_Group handle, const CommRequest& request);
 /// Only the leader's `remote` counts.
 MPI_Comm bridge_groups(MPI_Group local, Named<int> leader, Named<MPI_Group> remote,
                        const CommRequest& request);

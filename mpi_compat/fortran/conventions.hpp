@@ -125,7 +125,7 @@ struct Neighbours {
   int sources = 0;
   int destinations = 0;
 };
-Neighbours neighbours(int comm);
+Neighbours neighbours(int number);
 
 /// Passes `code` on. With no `count` there is one index.
 int counting_from_one(int code, int* indices, const int* count = nullptr);

@@ -100,10 +100,8 @@ TEST_F(Profiler, SeesFortran) {
 }
 
 TEST_F(Profiler, SaysWhyAStaticProgramHasNoProfile) {
-  ASSERT_EQ(run({tool("oshcc"), "-static-farside", FARSIDE_SOURCE_DIR "/examples/hello.c", "-o",
-                 folder_.path("hello")})
-                .status,
-            0);
+  const std::string source = FARSIDE_SOURCE_DIR "/examples/hello.c";
+  ASSERT_EQ(run({tool("oshcc"), "-static-farside", source, "-o", folder_.path("hello")}).status, 0);
   EXPECT_THAT(profile({folder_.path("hello")}), HasSubstr("-static-farside cannot be profiled"));
   EXPECT_THAT(files(), ElementsAre("hello"));
 }

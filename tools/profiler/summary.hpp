@@ -34,7 +34,7 @@ struct Summary {
   using Row = std::array<std::string, kColumns.size()>;
 
   /// There is at least one. Programs that have run in turn as one PE count as one.
-  Summary(std::string program, const std::vector<Record>& records);
+  Summary(std::string name, const std::vector<Record>& records);
 
   /// The sentences that come before the table.
   std::vector<std::string> overview() const;
