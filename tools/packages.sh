@@ -9,7 +9,7 @@ build_packages=(
   libcli11-dev:CLI/CLI.hpp libhwloc-dev:hwloc.h
 )
 test_packages=(
-  libgtest-dev:gtest/gtest.h libgmock-dev:gmock/gmock.h clang gfortran autoconf make
+  libgtest-dev:gtest/gtest.h libgmock-dev:gmock/gmock.h clang gfortran autoconf make meson
   libibverbs-dev:infiniband/verbs.h libdapl-dev:dat2/udat.h libdapl2:dat2/udat.h mpich:mpiexec.hydra
   qemu-system-x86:qemu-system-x86_64 busybox-static:busybox cpio kmod xz-utils:xz iproute2:rdma
   ibverbs-providers:infiniband/verbs.h libucx-dev:ucp/api/ucp.h
