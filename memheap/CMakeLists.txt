@@ -2,6 +2,7 @@ farside_layer(memheap
   allocator.cpp
   executable.cpp
   globals.cpp
+  imports.cpp
   mapping.cpp
   mpool.cpp
   rdma_pool.cpp

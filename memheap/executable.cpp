@@ -8,6 +8,7 @@
 
 #include "base/hash.hpp"
 #include "base/machine.hpp"
+#include "memheap/registrar.hpp"
 
 /// Defined by static.ld, which gathers libc's variables on the pages before it.
 extern "C" [[gnu::weak, gnu::visibility("hidden")]] std::byte farside_libc_data_end[];
@@ -53,7 +54,7 @@ Executable Executable::inspect() {
       executable.fingerprint = hash_notes(executable.fingerprint, span_of(header));
     }
     if (header.p_type == PT_GNU_RELRO) {
-      executable.constants.push_back(span_of(header));
+      executable.relocated = pages_of(span_of(header));
       first_variable =
           std::max(first_variable, program.dlpi_addr + header.p_vaddr + header.p_memsz);
     }

@@ -17,7 +17,16 @@ struct Executable {
     int protection;
   };
 
+  /// What another PE must know, to map this one's globals and to tell whether they match its own.
+  struct Summary {
+    std::uint64_t fingerprint;
+    std::size_t relocated_bytes;
+    std::size_t variable_bytes;
+  };
+
   static Executable inspect();
+
+  Summary summary() const { return {fingerprint, relocated.bytes, variables.bytes}; }
 
   bool is_constant(const void* address, std::size_t bytes) const;
 
@@ -26,6 +35,7 @@ struct Executable {
   Span variables;
   std::vector<Piece> pieces;  ///< The mapped parts of `variables`.
   std::vector<Span> constants;
+  Span relocated;  ///< The pages that the loader makes read-only after it has filled in addresses.
   /// Equal in processes that run the same file.
   std::uint64_t fingerprint = 0;
   /// True in a static link that did not set libc's own variables apart.

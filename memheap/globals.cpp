@@ -82,28 +82,42 @@ bool move_piece(const Executable::Piece& piece, PageTable& table, int file, std:
 
 }  // namespace
 
-const Globals& Globals::share() {
+Globals& Globals::of_process() {
   if (!instance) instance = new Globals;
-  if (instance->file_) return *instance;
-  // A program that holds the archive may get libfarside.so too, through a tool or a plug-in. Moving
-  // the variables again would cut them off from other PEs, and lose the pages not yet faulted in.
-  if (const auto descriptor = SharedFile::find(kLabel)) {
-    instance->descriptor_ = *descriptor;
-  } else {
-    instance->move_to_file();
-  }
   return *instance;
 }
 
 Globals::Globals() { ::pthread_atfork(copy_for_child, drop_copy, adopt_copy); }
 
+int Globals::descriptor() {
+  if (file_) return descriptor_;
+  // A program that holds the archive may get libfarside.so too, through a tool or a plug-in. Moving
+  // the variables again would cut them off from other PEs, and lose the pages not yet faulted in.
+  const std::optional<int> found = SharedFile::find(kLabel);
+  return descriptor_ = found ? *found : file_.emplace(kLabel, 0).descriptor();
+}
+
+bool Globals::have_moved() { return is_mover_ || SharedFile::size_of(descriptor()) > 0; }
+
 void Globals::move_to_file() {
-  descriptor_ = file_.emplace(kLabel, variables().bytes).descriptor();
+  if (have_moved()) return;
+  if (file_ && !file_->is_open()) {
+    fatal("start-up",
+          "the program closed descriptor %d, which is for its global variables.\n"
+          "Close only descriptors that the program has opened.",
+          descriptor_);
+  }
+  const std::size_t first = executable_.relocated.bytes;
+  if (!SharedFile::resize(descriptor_, first + variables().bytes)) {
+    fatal_errno("start-up", "make shared memory");
+  }
+  is_mover_ = true;
   {
     PageTable table;
     const WriteFreeze freeze(executable_);
     for (const Executable::Piece& piece : executable_.pieces) {
-      if (move_piece(piece, table, descriptor(), variables().offset_of(piece.pages.base))) continue;
+      const std::size_t offset = first + variables().offset_of(piece.pages.base);
+      if (move_piece(piece, table, descriptor_, offset)) continue;
       const int error = errno;
       ::mprotect(variables().base, variables().bytes, PROT_READ | PROT_WRITE);
       errno = error;
@@ -113,8 +127,14 @@ void Globals::move_to_file() {
   prefer_local_pages(variables());
 }
 
+void Globals::copy_relocated_to_file() {
+  if (!transfer(SYS_pwrite64, descriptor(), executable_.relocated, 0)) {
+    fatal_errno("start-up", "copy the constants into shared memory");
+  }
+}
+
 void Globals::copy_for_child() {
-  if (!instance->file_) return;
+  if (!instance->is_mover_) return;
   if (instance->executable_.variables_include_libc) {
     fatal("fork",
           "a child would corrupt this program, which was linked statically without static.ld.\n"
@@ -126,17 +146,18 @@ void Globals::copy_for_child() {
   if (copy == MAP_FAILED) fatal_errno("fork", "copy the global variables for the child");
   child_copy = static_cast<std::byte*>(copy);
 
-  if (!instance->file_->is_open()) {
+  if (instance->file_ && !instance->file_->is_open()) {
     fatal("fork",
           "the program closed descriptor %d, which holds its global variables.\n"
           "Close descriptors in the child, after the fork.",
-          instance->descriptor());
+          instance->descriptor_);
   }
   // Holes are pages that nobody has touched, and they stay so.
-  const int file = instance->descriptor();
-  for (off_t start = 0, end = 0; (start = ::lseek(file, end, SEEK_DATA)) >= 0;) {
+  const int file = instance->descriptor_;
+  const auto first = static_cast<off_t>(instance->executable_.relocated.bytes);
+  for (off_t start = 0, end = first; (start = ::lseek(file, end, SEEK_DATA)) >= 0;) {
     end = ::lseek(file, start, SEEK_HOLE);
-    const Span run{child_copy + start, static_cast<std::size_t>(end - start)};
+    const Span run{child_copy + (start - first), static_cast<std::size_t>(end - start)};
     if (!transfer(SYS_pread64, file, run, static_cast<std::size_t>(start))) {
       fatal_errno("fork", "copy the global variables for the child");
     }
@@ -161,6 +182,7 @@ void Globals::adopt_copy() {
   }
   drop_copy();
   instance->file_.reset();
+  instance->is_mover_ = false;
 }
 
 }  // namespace farside

@@ -2,6 +2,8 @@
 
 #include <sys/mman.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cstdint>
@@ -78,6 +80,17 @@ bool Mapping::grow_to(std::size_t bytes) {
   }
   mapped_.bytes = bytes;
   return true;
+}
+
+void Mapping::move_to_hold(std::size_t bytes) {
+  if (bytes <= mapped_.bytes) return;
+  // Not through libc, whose mremap UCX patches.
+  const long moved = ::syscall(SYS_mremap, mapped_.base, mapped_.bytes, bytes, MREMAP_MAYMOVE);
+  if (moved == -1) {
+    fatal_errno("start-up",
+                format("map %s of shared memory", describe_size(bytes).c_str()).c_str());
+  }
+  mapped_ = {reinterpret_cast<std::byte*>(moved), bytes};
 }
 
 void Mapping::make_private(int file) {

@@ -1,4 +1,4 @@
-// A mapping of a shared file that can grow without moving.
+// A mapping of a shared file, which can grow without moving.
 #pragma once
 
 #include <cstddef>
@@ -28,6 +28,9 @@ class Mapping : Pinned {
   /// Returns false if the address space has run out.
   bool grow_to(std::size_t bytes);
 
+  /// Changes its base. It takes no descriptor, so a small mapping can stand in for an open file.
+  void move_to_hold(std::size_t bytes);
+
   /// Keeps this process's later writes from reaching the file.
   void make_private(int file);
 
@@ -52,6 +55,9 @@ class MappingSet : Pinned {
 
   /// Returns false if the address space has run out.
   bool grow_to(std::size_t bytes);
+
+  /// Of the one that `add` made after `index` others.
+  Mapping& operator[](std::size_t index) { return mappings_[index]; }
 
   void leave_out_of_core_files();
 

@@ -23,7 +23,7 @@ Mapping::Shape Mpool::shape_of_file(std::size_t heap_capacity) {
   return {control_area::kBytes, control_area::kBytes + heap_capacity + page_size()};
 }
 
-Mpool::Mpool(SharedFile file, std::size_t heap_capacity, const Globals& globals)
+Mpool::Mpool(SharedFile file, std::size_t heap_capacity, Globals& globals)
     : file_(std::move(file)),
       mapping_(file_.descriptor(), with_aligned_heap(shape_of_file(heap_capacity)), 0),
       globals_(globals),
@@ -39,18 +39,40 @@ bool Mpool::grow_heap(std::size_t bytes) {
   return true;
 }
 
+Span Mpool::relocated_copy() const {
+  if (!relocated_copy_) return {};
+  return {relocated_copy_->base(), globals_.executable().relocated.bytes};
+}
+
+void Mpool::share_globals() {
+  globals_.move_to_file();
+  globals_.copy_relocated_to_file();
+  if (const std::size_t bytes = globals_.executable().relocated.bytes; bytes > 0) {
+    relocated_copy_.emplace(globals_.descriptor(), Mapping::Shape{bytes, bytes}, 0);
+  }
+}
+
 std::optional<SymmetricAddress> Mpool::locate(const void* address, std::size_t bytes) const {
   if (const Span span = heap(); span.contains(address, bytes)) {
     return SymmetricAddress{Segment::heap, span.offset_of(address)};
   }
-  if (const Span span = globals_.variables(); span.contains(address, bytes)) {
+  if (!are_globals_symmetric_.load(std::memory_order_acquire)) return std::nullopt;
+  const Executable& executable = globals_.executable();
+  if (const Span span = executable.variables; span.contains(address, bytes)) {
     return SymmetricAddress{Segment::globals, span.offset_of(address)};
   }
-  if (const Executable& executable = globals_.executable();
-      executable.is_constant(address, bytes)) {
+  if (const Span span = executable.relocated; span.contains(address, bytes)) {
+    return SymmetricAddress{Segment::relocated, span.offset_of(address)};
+  }
+  if (executable.is_constant(address, bytes)) {
     return SymmetricAddress{Segment::constants, Span{executable.load_address}.offset_of(address)};
   }
   return std::nullopt;
+}
+
+std::optional<SymmetricAddress> Mpool::locate_shared(const void* address, std::size_t bytes) const {
+  const auto found = locate(address, bytes);
+  return found && is_read_only(found->segment) ? std::nullopt : found;
 }
 
 std::byte* Mpool::local(SymmetricAddress address) const {
@@ -58,6 +80,7 @@ std::byte* Mpool::local(SymmetricAddress address) const {
     case Segment::heap: return heap().base + address.offset;
     case Segment::globals: return globals_.variables().base + address.offset;
     case Segment::control: return control().base + address.offset;
+    case Segment::relocated: return globals_.executable().relocated.base + address.offset;
     case Segment::exposed: return nullptr;
     case Segment::constants: break;
   }
@@ -71,8 +94,8 @@ std::byte* Mpool::find(SymmetricAddress address, std::size_t bytes) const {
   if (address.segment == Segment::heap) segment = heap();
   if (address.segment == Segment::globals) segment = globals_.variables();
   if (address.segment == Segment::control) segment = control();
-  const bool fits = address.offset < segment.bytes && bytes <= segment.bytes - address.offset;
-  return fits ? segment.base + address.offset : nullptr;
+  if (address.segment == Segment::relocated) segment = relocated_copy();
+  return segment.find(address.offset, bytes);
 }
 
 }  // namespace farside

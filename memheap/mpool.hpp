@@ -24,7 +24,7 @@ class Mpool : Pinned {
   static SharedFile make_file();
   static Mapping::Shape shape_of_file(std::size_t heap_capacity);
 
-  Mpool(SharedFile file, std::size_t heap_capacity, const Globals& globals);
+  Mpool(SharedFile file, std::size_t heap_capacity, Globals& globals);
 
   Span heap() const {
     // Relaxed: a thread learns of new objects through the program's own synchronisation.
@@ -32,6 +32,18 @@ class Mpool : Pinned {
   }
   Span control() const { return {mapping_.base(), control_area::kBytes}; }
   const Globals& globals() const { return globals_; }
+
+  /// What the network reads, since a device may refuse read-only pages. Empty before
+  /// `share_globals`.
+  Span relocated_copy() const;
+
+  /// Puts the globals where other PEs can reach them.
+  void share_globals();
+  /// From now on `locate` finds them. All PEs have shared theirs, and mapped their neighbours'.
+  void make_globals_symmetric() {
+    // Release pairs with the acquire in `locate`, whose caller may then use the mappings.
+    are_globals_symmetric_.store(true, std::memory_order_release);
+  }
 
   std::size_t heap_capacity() const { return heap_capacity_; }
   std::size_t resident_bytes() const { return file_.resident_bytes(); }
@@ -42,6 +54,10 @@ class Mpool : Pinned {
   /// Nothing, unless the whole range lies in one of the segments that a program may name.
   FARSIDE_CORE_API std::optional<SymmetricAddress> locate(const void* address,
                                                           std::size_t bytes) const;
+
+  /// The same, for memory that the node's other PEs can read and write at that address.
+  FARSIDE_CORE_API std::optional<SymmetricAddress> locate_shared(const void* address,
+                                                                 std::size_t bytes) const;
 
   std::byte* local(SymmetricAddress address) const;
 
@@ -54,7 +70,9 @@ class Mpool : Pinned {
  private:
   SharedFile file_;
   Mapping mapping_;
-  const Globals& globals_;
+  Globals& globals_;
+  std::optional<Mapping> relocated_copy_;
+  std::atomic<bool> are_globals_symmetric_{false};
   std::size_t heap_capacity_;
   std::atomic<std::size_t> heap_bytes_{0};
 };

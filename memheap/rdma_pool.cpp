@@ -50,14 +50,7 @@ RdmaPool::RdmaPool(const Mpool& pool, Registrar& registrar, const Settings& sett
     : pool_(pool),
       registrar_(registrar),
       watcher_(std::move(on_unmap), warns),
-      cache_(registrar, watcher_, cache_limits(settings)) {
-  for (const Executable::Piece& piece : pool.globals().executable().pieces) {
-    const Reach reach = (piece.protection & PROT_WRITE) != 0 ? Reach::peers : Reach::peers_reading;
-    if (!add_regions(symmetric_, piece.pages, reach, "global variables")) {
-      fatal(kOrigin, "%s", refusal_.c_str());
-    }
-  }
-}
+      cache_(registrar, watcher_, cache_limits(settings)) {}
 
 RdmaPool::~RdmaPool() {
   for (const Region& region : symmetric_) registrar_.deregister_memory(region.key);
@@ -92,6 +85,19 @@ bool RdmaPool::add_regions(std::vector<Region>& regions, Span pages, Reach reach
   return true;
 }
 
+void RdmaPool::cover_globals() {
+  const std::lock_guard lock(mutex_);
+  const auto cover = [&](Span pages, Reach reach) {
+    if (!add_regions(symmetric_, pages, reach, "global variables")) {
+      fatal(kOrigin, "%s", refusal_.c_str());
+    }
+  };
+  for (const Executable::Piece& piece : pool_.globals().executable().pieces) {
+    cover(piece.pages, (piece.protection & PROT_WRITE) != 0 ? Reach::peers : Reach::peers_reading);
+  }
+  cover(pool_.relocated_copy(), Reach::peers);
+}
+
 bool RdmaPool::cover_heap(std::size_t bytes) {
   const std::lock_guard lock(mutex_);
   return bytes <= covered_heap_ ||
@@ -100,7 +106,8 @@ bool RdmaPool::cover_heap(std::size_t bytes) {
 }
 
 std::optional<Region> RdmaPool::region_holding(const void* address) const {
-  if (!pool_.heap().contains(address) && !pool_.globals().variables().contains(address)) {
+  if (!pool_.heap().contains(address) && !pool_.globals().variables().contains(address) &&
+      !pool_.relocated_copy().contains(address)) {
     return std::nullopt;
   }
   const std::lock_guard lock(mutex_);

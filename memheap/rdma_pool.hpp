@@ -22,14 +22,16 @@ namespace farside {
 /// Every call is thread safe.
 class RdmaPool : Pinned {
  public:
-  /// Registers the globals, or ends the job. `on_unmap` says that the cache should be swept. One PE
-  /// of a job `warns` if the cache has to be off.
+  /// `on_unmap` says that the cache should be swept. One PE of a job `warns` if it has to be off.
   RdmaPool(const Mpool& pool, Registrar& registrar, const Settings& settings,
            std::function<void()> on_unmap, bool warns = true);
   ~RdmaPool();
 
   const Mpool& symmetric() const { return pool_; }
   RegistrationCache& cache() { return cache_; }
+
+  /// Registers the globals, once they are shared, or ends the job.
+  void cover_globals();
 
   /// Registers the new extent of a heap that has grown to `bytes`.
   bool cover_heap(std::size_t bytes);

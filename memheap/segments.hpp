@@ -10,9 +10,14 @@ enum class Segment : std::uint8_t {
   heap,
   globals,    ///< The executable's writable data.
   control,    ///< The library's own objects; see `control_area`.
-  constants,  ///< The executable's read-only data. It is alike everywhere, so a PE reads its own.
+  constants,  ///< The executable's read-only data that is alike everywhere. A PE reads its own.
   exposed,    ///< Private memory that one PE lets others reach. The offsets are that PE's alone.
+  relocated,  ///< The executable's constants that hold addresses, which differ from PE to PE.
 };
+
+constexpr bool is_read_only(Segment segment) {
+  return segment == Segment::constants || segment == Segment::relocated;
+}
 
 /// One word, so that it travels as one.
 struct SymmetricAddress {
@@ -38,6 +43,10 @@ struct Span {
   }
   bool contains(const void* address, std::size_t length = 1) const {
     return offset_of(address) < bytes && length <= bytes - offset_of(address);
+  }
+  /// Null unless all of `length` at `offset` lie in it.
+  std::byte* find(std::size_t offset, std::size_t length) const {
+    return offset < bytes && length <= bytes - offset ? base + offset : nullptr;
   }
 };
 

@@ -20,16 +20,16 @@
 namespace farside {
 namespace {
 
-struct stat status_of(const Descriptor& file) {
+struct stat status_of(int file) {
   struct stat status {};
-  ::fstat(file.get(), &status);
+  ::fstat(file, &status);
   return status;
 }
 
 }  // namespace
 
 SharedFile::SharedFile(const char* label, std::size_t bytes)
-    : file_(::memfd_create(label, MFD_CLOEXEC)), identity_(status_of(file_).st_ino) {
+    : file_(::memfd_create(label, MFD_CLOEXEC)), identity_(status_of(file_.get()).st_ino) {
   if (!file_ || !resize(bytes)) fatal_errno("start-up", "make shared memory");
 }
 
@@ -46,19 +46,23 @@ std::optional<int> SharedFile::find(const char* label) {
   return std::nullopt;
 }
 
-bool SharedFile::is_open() const { return status_of(file_).st_ino == identity_; }
+bool SharedFile::is_open() const { return status_of(file_.get()).st_ino == identity_; }
 
-bool SharedFile::resize(std::size_t bytes) const {
+bool SharedFile::resize(int descriptor, std::size_t bytes) {
   // Past this limit the kernel would send SIGXFSZ.
   if (rlimit limit{}; ::getrlimit(RLIMIT_FSIZE, &limit) == 0 && bytes > limit.rlim_cur) {
     errno = EFBIG;
     return false;
   }
-  return ::ftruncate(file_.get(), static_cast<off_t>(bytes)) == 0;
+  return ::ftruncate(descriptor, static_cast<off_t>(bytes)) == 0;
+}
+
+std::size_t SharedFile::size_of(int descriptor) {
+  return static_cast<std::size_t>(status_of(descriptor).st_size);
 }
 
 std::size_t SharedFile::resident_bytes() const {
-  return static_cast<std::size_t>(status_of(file_).st_blocks) * S_BLKSIZE;
+  return static_cast<std::size_t>(status_of(file_.get()).st_blocks) * S_BLKSIZE;
 }
 
 void prefer_local_pages(Span mapping) {

@@ -26,7 +26,9 @@ class SharedFile {
   bool is_open() const;
 
   /// Sets errno when it fails.
-  bool resize(std::size_t bytes) const;
+  static bool resize(int descriptor, std::size_t bytes);
+  bool resize(std::size_t bytes) const { return resize(descriptor(), bytes); }
+  static std::size_t size_of(int descriptor);
 
   /// The bytes that have pages behind them.
   std::size_t resident_bytes() const;

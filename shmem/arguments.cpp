@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 
+#include <cerrno>
 #include <string>
 
 #include "base/call_site.hpp"
@@ -71,7 +72,7 @@ SymmetricAddress require_symmetric(Routine routine, const char* argument, const 
   const Mpool& pool = job.pool();
   const auto found = pool.locate(address, bytes);
   if (!found) report_not_symmetric(routine, argument, address, bytes, pool);
-  if (access == Access::write && found->segment == Segment::constants) {
+  if (access == Access::write && is_read_only(found->segment)) {
     fatal(routine, "%s %p is read-only data.\nDeclare the variable without const.", argument,
           address);
   }
@@ -79,6 +80,20 @@ SymmetricAddress require_symmetric(Routine routine, const char* argument, const 
     require_allocated(routine, argument, address, bytes, found->offset, job.heap().blocks());
   }
   return *found;
+}
+
+void require_one_executable(Routine routine, const char* argument, const void* address,
+                            const PeList& pes) noexcept {
+  const Job& job = library(routine).job();
+  const auto found = job.pool().locate(address, 1);
+  if (!found || found->segment == Segment::heap) return;
+  for (int rank = 0; rank < pes.size(); ++rank) {
+    if (!job.runs_other_executable(pes[rank])) continue;
+    fatal(routine,
+          "%s %p is a global variable of '%s', and PE %d runs a different executable.\n"
+          "Use memory from shmem_malloc, which is symmetric across executables.",
+          argument, address, program_invocation_name, pes[rank]);
+  }
 }
 
 void require_no_overlap(Routine routine, const void* dest, std::size_t dest_bytes,
@@ -113,8 +128,11 @@ Target resolve(Routine routine, shmem_ctx_t ctx, const char* argument, const voi
   Library& state = library(routine);
   Context& context = state.context(routine, ctx);
   require_rank(routine, "pe", pe, context.pes.size());
-  return {state.job(), context, context.pes[pe],
-          require_symmetric(routine, argument, address, bytes, access)};
+  const int peer = context.pes[pe];
+  if (state.job().runs_other_executable(peer)) [[unlikely]] {
+    require_one_executable(routine, argument, address, PeList(peer, 1, 1));
+  }
+  return {state.job(), context, peer, require_symmetric(routine, argument, address, bytes, access)};
 }
 
 }  // namespace farside::shmem

@@ -27,7 +27,19 @@ enum class Access : bool { read, write };
 SymmetricAddress require_symmetric(Routine routine, const char* argument, const void* address,
                                    std::size_t bytes, Access access) noexcept;
 
-/// The same check on this PE's own object, which may be empty. Returns the job.
+/// Ends the job if `address` is in this PE's executable, and one of `pes` runs another.
+[[gnu::cold]] void require_one_executable(Routine routine, const char* argument,
+                                          const void* address, const PeList& pes) noexcept;
+
+/// For an object that a collective or a lock takes to be the same on all of `pes`.
+inline void require_common(const Job& job, Routine routine, const char* argument,
+                           const void* address, const PeList& pes) noexcept {
+  if (job.has_several_executables()) [[unlikely]] {
+    require_one_executable(routine, argument, address, pes);
+  }
+}
+
+/// The check of `require_symmetric` on this PE's own object, which may be empty. Returns the job.
 inline Job& require_local(Routine routine, const char* argument, const void* address,
                           std::size_t bytes, Access access) noexcept {
   Job& job = library(routine).job();

@@ -41,8 +41,10 @@ Group& active_set(Routine routine, int start, int log_stride, int size, const vo
           start, log_stride, size);
   }
   if (state.job().checks_fully()) require_initialized(routine, p_sync);
-  return state.active_sets().group(start, stride, size,
-                                   require_symmetric(routine, "pSync", p_sync, 1, Access::write));
+  Group& group = state.active_sets().group(
+      start, stride, size, require_symmetric(routine, "pSync", p_sync, 1, Access::write));
+  require_common(state.job(), routine, "pSync", p_sync, group.pes());
+  return group;
 }
 
 /// The bytes from the first of `count` elements to the end of the last.
@@ -58,11 +60,13 @@ CollectiveCall::CollectiveCall(Routine routine, int start, int log_stride, int s
     : routine_(routine), group_(active_set(routine, start, log_stride, size, p_sync)) {}
 
 void CollectiveCall::require_dest(void* dest, std::size_t bytes) const {
-  require_local(routine_, "dest", dest, bytes, Access::write);
+  const Job& job = require_local(routine_, "dest", dest, bytes, Access::write);
+  if (bytes > 0) require_common(job, routine_, "dest", dest, group_.pes());
 }
 
 void CollectiveCall::require_source(const void* source, std::size_t bytes) const {
-  require_local(routine_, "source", source, bytes, Access::read);
+  const Job& job = require_local(routine_, "source", source, bytes, Access::read);
+  if (bytes > 0) require_common(job, routine_, "source", source, group_.pes());
 }
 
 void CollectiveCall::require_apart(const void* dest, std::size_t dest_bytes, const void* source,

@@ -22,6 +22,7 @@ class Queue {
   Queue(Routine routine, void* lock)
       : routine_(routine), library_(library(routine)), seats_(library_.lock_seats()) {
     tail_.address = require_symmetric(routine, "lock", lock, sizeof(std::uint32_t), Access::write);
+    require_common(job(), routine, "lock", lock, library_.default_context().pes);
     require_aligned(routine, "lock", lock, sizeof(std::uint32_t));
     // Scaling the hash to the job's size costs less than a division.
     const std::uint64_t fraction = hash_of(0, std::bit_cast<std::uint64_t>(tail_.address)) >> 32;

@@ -70,6 +70,13 @@ std::size_t require_live(Routine routine, const void* block) {
                                            : "it has been freed already");
 }
 
+/// Nothing, unless `pe` has the object too.
+std::optional<SymmetricAddress> locate_on(const Job& job, int pe, const void* address) {
+  const auto found = job.pool().locate(address, 1);
+  if (found && found->segment != Segment::heap && job.runs_other_executable(pe)) return {};
+  return found;
+}
+
 }  // namespace
 
 void* allocate(Routine routine, std::size_t bytes, Fill fill) noexcept {
@@ -116,19 +123,20 @@ void* direct_pointer(Routine routine, shmem_team_t team, const void* address, in
   Library& state = library(routine);
   if (team == SHMEM_TEAM_INVALID) return nullptr;
   const PeList& pes = state.team(routine, team).group->pes();
-  const auto found = state.job().pool().locate(address, 1);
   const auto& node = state.job().node();
-  if (!found || pe < 0 || pe >= pes.size() || !node.contains(pes[pe])) return nullptr;
-  return node.mapped(pes[pe], *found);
+  if (pe < 0 || pe >= pes.size() || !node.contains(pes[pe])) return nullptr;
+  const auto found = locate_on(state.job(), pes[pe], address);
+  return found ? node.mapped(pes[pe], *found) : nullptr;
 }
 
 int is_pe_accessible(Routine routine, int pe) noexcept {
-  const int size = library(routine).job().size();
-  return pe >= 0 && pe < size;
+  const Job& job = library(routine).job();
+  return pe >= 0 && pe < job.size() && !job.runs_other_executable(pe);
 }
 
 int is_address_accessible(Routine routine, const void* address, int pe) noexcept {
-  return is_pe_accessible(routine, pe) && library(routine).job().pool().locate(address, 1);
+  const Job& job = library(routine).job();
+  return pe >= 0 && pe < job.size() && locate_on(job, pe, address);
 }
 
 }  // namespace farside::shmem

@@ -3,9 +3,11 @@
 #include <atomic>
 #include <cstring>
 #include <mutex>
+#include <string_view>
 #include <utility>
 
 #include "base/diagnostics.hpp"
+#include "memheap/imports.hpp"
 #include "runtime/job/lifecycle.hpp"
 #include "shmem/ordering.hpp"
 #include "shmem/teams.hpp"
@@ -37,6 +39,14 @@ void forget_in_child() {
   if (current_library) parents_library = std::exchange(current_library, nullptr);
 }
 
+/// Before `main`, a process normally has one thread and has touched none of its variables, so this
+/// is the safe and cheap time to move them, if it has any use for OpenSHMEM. Only such a use takes
+/// this file from the archive. The profiler does not count, as it imports the names with a p.
+[[gnu::constructor(102)]] void move_globals_early() {
+  static constexpr std::string_view kCalls[] = {"shmem_", "shmemx_", "start_pes"};
+  if (is_part_of_executable() || is_imported(kCalls)) Globals::of_process().move_to_file();
+}
+
 }  // namespace
 
 constinit Identity own_identity;
@@ -60,7 +70,7 @@ void initialize(Routine routine) noexcept {
   activity.routine = routine;
   Job& job = acquire_job(routine);
   auto* state = new Library(job, generations);
-  state->everyone().sync();
+  job.share_globals([&] { state->everyone().sync(); });
   own_identity = {job.pe(), job.size()};
   ++generations;
   set_process_hooks({finalize_at_exit, forget_in_child, members_of_team, make_team});

@@ -37,12 +37,13 @@ bool allocates(int flavor) {
 
 Notice notice_of(const WindowMemory& memory, const Job& job) {
   const auto bytes = static_cast<std::size_t>(memory.bytes);
-  const auto address =
-      memory.flavor == MPI_WIN_FLAVOR_CREATE ? job.pool().locate(memory.base, bytes) : std::nullopt;
+  const auto address = memory.flavor == MPI_WIN_FLAVOR_CREATE
+                           ? job.pool().locate_shared(memory.base, bytes)
+                           : std::nullopt;
   // Reading the machine's limits takes longer than all the rest.
   constexpr std::size_t kSurelyFree = 64 << 20;
   return {memory.bytes, memory.unit, address.value_or(SymmetricAddress{Segment::heap, 0}),
-          address && address->segment != Segment::constants,
+          address.has_value(),
           !allocates(memory.flavor) || bytes < kSurelyFree || bytes <= available_memory()};
 }
 

@@ -135,8 +135,8 @@ Coroutine BoardCollectives::exchange_notes(const void* note, std::size_t bytes, 
 /// A member that gets nothing has a null `dest`, and one that gives nothing may have any `source`.
 BoardCollectives::Meeting BoardCollectives::meet_with_buffers(const void* dest, const void* source,
                                                               std::size_t bytes) {
-  const auto shared_dest = resources_.pool.locate(dest, 1);
-  const auto shared_source = resources_.pool.locate(source, 1);
+  const auto shared_dest = resources_.pool.locate_shared(dest, 1);
+  const auto shared_source = resources_.pool.locate_shared(source, 1);
   constexpr SymmetricAddress kUnused{Segment::heap, 0};
   const Buffers buffers{shared_dest.value_or(kUnused), shared_source.value_or(kUnused), bytes,
                         (shared_dest || !dest) && (shared_source || bytes == 0)};

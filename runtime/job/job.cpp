@@ -2,9 +2,11 @@
 
 #include <sched.h>
 
+#include <algorithm>
 #include <cinttypes>
 #include <cmath>
 #include <string>
+#include <utility>
 
 #include "base/diagnostics.hpp"
 #include "base/text.hpp"
@@ -28,7 +30,7 @@ Job::Job(const char* routine, ProcessManager& manager, unsigned generation)
     : settings_(Settings::from_environment(routine)), pe_(manager.rank()), size_(manager.size()) {
   enable_debug_messages(settings_.debug);
   enable_call_sites(settings_.check == CheckLevel::full);
-  const Globals& globals = Globals::share();
+  Globals& globals = Globals::of_process();
   const JobInfo info = agree_on_job_info(routine, manager, generation, settings_, globals);
 
   join_node(manager, format("farside-%016" PRIx64, info.job_id), globals);
@@ -60,7 +62,13 @@ Job::Job(const char* routine, ProcessManager& manager, unsigned generation)
   messenger_.emplace(pe_, size_, settings_, *pool_, *node_, network_.get(), crowded());
   resources_.emplace(pe_, size_, settings_, *pool_, *node_, *messenger_, *this);
   if (network_) network_->start(*messenger_);
-  if (!is_one_node) learn_nodes();
+  if (is_one_node) {
+    std::vector<std::uint64_t> fingerprints(static_cast<std::size_t>(size_));
+    for (int pe = 0; std::uint64_t & each : fingerprints) each = node_->executable_of(pe++);
+    note_executables(fingerprints);
+  } else {
+    learn_nodes(info.executable);
+  }
   heap_.emplace(*this);
 }
 
@@ -68,11 +76,11 @@ Job::~Job() {
   if (network_) network_->close();
 }
 
-void Job::join_node(ProcessManager& manager, const std::string& place, const Globals& globals) {
+void Job::join_node(ProcessManager& manager, const std::string& place, Globals& globals) {
   SharedFile file = Mpool::make_file();
   shm::Handshake handshake(
       pe_, [&](const auto& meanwhile) { manager.fence(meanwhile); }, place, file.descriptor(),
-      globals.descriptor());
+      globals);
   std::vector<shm::Neighbour>& neighbours = handshake.neighbours();
   machine_pes_ = neighbours.size();
   machine_place_ = static_cast<int>(std::ranges::count_if(
@@ -98,15 +106,42 @@ void Job::join_node(ProcessManager& manager, const std::string& place, const Glo
         describe_size(globals.variables().bytes).c_str());
 }
 
-void Job::learn_nodes() {
-  std::vector<int> nodes(static_cast<std::size_t>(size_));
+template <class Value>
+std::vector<Value> Job::from_each_pe(Value own, std::uint64_t round) {
+  std::vector<Value> values(static_cast<std::size_t>(size_));
   const PeList everyone(0, 1, size_);
-  Schedule schedule = resources_->schedule(kStartUpTag, 0, this);
-  algorithms::all_gather({schedule, everyone, pe_}, reinterpret_cast<std::byte*>(nodes.data()),
-                         bytes_of(node_->pes().front()).data(), Parts(sizeof(int)));
+  Schedule schedule = resources_->schedule(kStartUpTag, round, this);
+  algorithms::all_gather({schedule, everyone, pe_}, reinterpret_cast<std::byte*>(values.data()),
+                         bytes_of(own).data(), Parts(sizeof own));
   schedule.run();
+  return values;
+}
+
+/// A PE whose executable is not PE 0's complements its node's number. So only a job that has
+/// several takes a second round, for the fingerprints.
+void Job::learn_nodes(std::uint64_t first_executable) {
+  const std::uint64_t executable = node_->executable_of(pe_);
+  const int own = node_->pes().front();
+  std::vector<int> nodes = from_each_pe(executable == first_executable ? own : ~own, 0);
+  if (std::ranges::min(nodes) < 0) note_executables(from_each_pe(executable, 1));
+  for (int& node : nodes) node = std::max(node, ~node);
   network_->learn_nodes(nodes);
   resources_->nodes = std::move(nodes);
+}
+
+void Job::note_executables(const std::vector<std::uint64_t>& fingerprints) {
+  const std::uint64_t own = node_->executable_of(pe_);
+  if (std::ranges::count(fingerprints, own) == size_) return;
+  for (const std::uint64_t other : fingerprints) runs_other_executable_.push_back(other != own);
+}
+
+void Job::share_globals(FunctionRef<void()> barrier) {
+  if (std::exchange(shares_globals_, true)) return barrier();
+  pool_->share_globals();
+  node_->map_globals();
+  if (network_) network_->rdma_pool().cover_globals();
+  barrier();
+  pool_->make_globals_symmetric();
 }
 
 std::shared_ptr<Channel> Job::open_channel(bool exclusive) {
@@ -118,7 +153,7 @@ Fabric* Job::network() const { return network_.get(); }
 RdmaPool* Job::rdma_pool() const { return network_ ? &network_->rdma_pool() : nullptr; }
 
 std::byte* Job::find_mapped(int pe, SymmetricAddress address, std::size_t bytes) const {
-  return node_->contains(pe) && pool_->find(address, bytes) ? node_->mapped(pe, address) : nullptr;
+  return node_->contains(pe) ? node_->find(pe, address, bytes) : nullptr;
 }
 
 bool Job::grow_heap(std::size_t bytes) {

@@ -4,7 +4,9 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <vector>
 
+#include "base/function_ref.hpp"
 #include "base/pinned.hpp"
 #include "base/process_manager.hpp"
 #include "base/settings.hpp"
@@ -48,6 +50,15 @@ class Job final : public Progress, Pinned {
   /// How many PEs share this machine's memory, whether or not they map each other's.
   std::size_t machine_pes() const { return machine_pes_; }
 
+  bool has_several_executables() const { return !runs_other_executable_.empty(); }
+  /// Whether the globals of `pe` have nothing to do with this PE's.
+  bool runs_other_executable(int pe) const {
+    return has_several_executables() && runs_other_executable_[static_cast<std::size_t>(pe)];
+  }
+
+  /// Collective, with `barrier` over all PEs. Until the first call, the globals are private memory.
+  void share_globals(FunctionRef<void()> barrier);
+
   /// Where this PE maps an object of `pe`, or null if it does not.
   FARSIDE_CORE_API std::byte* find_mapped(int pe, SymmetricAddress address,
                                           std::size_t bytes) const;
@@ -70,8 +81,12 @@ class Job final : public Progress, Pinned {
   void disown();
 
  private:
-  void join_node(ProcessManager& manager, const std::string& place, const Globals& globals);
-  void learn_nodes();
+  void join_node(ProcessManager& manager, const std::string& place, Globals& globals);
+  /// Collective.
+  template <class Value>
+  std::vector<Value> from_each_pe(Value own, std::uint64_t round);
+  void learn_nodes(std::uint64_t first_executable);
+  void note_executables(const std::vector<std::uint64_t>& fingerprints);
 
   const Settings settings_;
   const int pe_;
@@ -80,6 +95,8 @@ class Job final : public Progress, Pinned {
   std::optional<shm::Node> node_;
   std::size_t machine_pes_ = 1;
   int machine_place_ = 0;
+  std::vector<bool> runs_other_executable_;  ///< For each PE. Empty if none does.
+  bool shares_globals_ = false;
   std::unique_ptr<net::Network> network_;
   std::optional<Messenger> messenger_;
   std::optional<Resources> resources_;

@@ -2,7 +2,6 @@
 
 #include <sys/random.h>
 
-#include <cerrno>
 #include <cstring>
 #include <string>
 
@@ -34,12 +33,6 @@ JobInfo agree_on_job_info(const char* routine, ProcessManager& manager, unsigned
 
   JobInfo agreed{};
   manager.look_up(0, key).copy(reinterpret_cast<char*>(&agreed), sizeof agreed);
-  if (agreed.executable != own.executable) {
-    fatal(routine,
-          "this PE runs '%s', and PE 0 runs a different executable, so their global variables do "
-          "not match.\nStart every PE from the same file.",
-          program_invocation_name);
-  }
   if (agreed.symmetric_size != own.symmetric_size) {
     fatal(routine,
           "SHMEM_SYMMETRIC_SIZE differs between this PE and PE 0.\n"

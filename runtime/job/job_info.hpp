@@ -12,9 +12,9 @@
 namespace farside {
 
 struct JobInfo {
-  std::uint64_t job_id;  ///< Random, so that two jobs never meet.
-  net::Secret secret;    ///< Unlike the id, it shows in no socket's name.
-  std::uint64_t executable;
+  std::uint64_t job_id;      ///< Random, so that two jobs never meet.
+  net::Secret secret;        ///< Unlike the id, it shows in no socket's name.
+  std::uint64_t executable;  ///< PE 0's fingerprint. Others may differ in this alone.
   std::uint64_t symmetric_size;
   std::uint64_t paths;  ///< A hash of the settings that choose how PEs reach each other.
 };

@@ -134,10 +134,8 @@ void print_greeting(const Settings& settings) {
   if (settings.print_info) std::printf("Settings:\n%s", describe_settings().c_str());
 }
 
-/// Before `main`, a process normally has one thread and has touched none of its variables, so this
-/// is the safe and cheap time to move them. It also puts the fork handlers before the program's.
 [[gnu::constructor(101)]] void prepare_process() {
-  Globals::share();
+  Globals::of_process();  // Its fork handlers must come before the program's.
   // The launcher's pipe would make stdio hold lines back, and lose them if the job were ended.
   if (ProcessManager::is_present()) std::setvbuf(stdout, nullptr, _IOLBF, 0);
 }

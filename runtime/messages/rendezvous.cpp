@@ -73,8 +73,8 @@ bool Stream::try_announce(Peer& to, Transfer& send) {
       locator = exposure->descriptor();
     }
   } else if (data.is_contiguous()) {
-    address = wiring_.pool.locate(data.first(), data.size());
-    if (address && address->segment != Segment::constants) {
+    address = wiring_.pool.locate_shared(data.first(), data.size());
+    if (address) {
       ready.place = Place::symmetric;
       locator = bytes_of(*address);
     } else if (data.size() >= kSmallestForeign && wiring_.settings.single_copy) {
@@ -173,8 +173,9 @@ void Stream::accept_on_node(Rendezvous& receive, Place place, Bytes locator) {
   if (place != Place::symmetric) return clear_to_send(receive);
   const auto source = PacketReader(locator).take<SymmetricAddress>();
   // The sender's heap may have grown before this PE's.
-  if (!wiring_.pool.find(source, receive.end)) return clear_to_send(receive);
-  data.unpack(0, receive.end, wiring_.node.mapped(receive.pe, source));
+  const std::byte* mapped = wiring_.node.find(receive.pe, source, receive.end);
+  if (!mapped) return clear_to_send(receive);
+  data.unpack(0, receive.end, mapped);
   close(receive, Kind::finished);
 }
 

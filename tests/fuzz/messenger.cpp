@@ -137,10 +137,12 @@ const shm::Node& fresh_node() {
     const SharedFile pool("pool", control_area::kBytes + page_size());
     const SharedFile globals("globals", page_size());
     std::vector<shm::Neighbour> neighbours(2);
-    neighbours[1] = {
-        {1, 0, {}}, Descriptor(dup(pool.descriptor())), Descriptor(dup(globals.descriptor()))};
+    neighbours[1] = {{1, 0, {}, {0, 0, page_size()}},
+                     Descriptor(dup(pool.descriptor())),
+                     Descriptor(dup(globals.descriptor()))};
     auto* made = new shm::Node(0, kPes, neighbours, small_pool());
     made->grow_heaps(page_size());
+    made->map_globals();
     return made;
   }();
   for (const int pe : node->pes()) {

@@ -21,7 +21,7 @@ Executable Executable::inspect() {
 bool Executable::is_constant(const void* /*address*/, std::size_t /*bytes*/) const { return false; }
 
 const Mpool& test::small_pool() {
-  static Mpool pool(Mpool::make_file(), page_size(), Globals::share());
+  static Mpool pool(Mpool::make_file(), page_size(), Globals::of_process());
   pool.grow_heap(page_size());
   return pool;
 }

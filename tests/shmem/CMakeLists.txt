@@ -12,6 +12,7 @@ add_executable(shmem_suite
   collectives_test.cpp
   extensions_test.cpp
   heap_test.cpp
+  relocated_test.cpp
   rma_test.cpp
   sync_test.cpp
   teams_test.cpp)

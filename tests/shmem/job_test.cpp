@@ -70,14 +70,6 @@ TEST(Start, ExtraMappingsOnOnePeChangeNothing) {
   expect_hello(run_scenario(3, {"extra_mappings"}), 3);
 }
 
-TEST(Start, TwoDifferentExecutablesGetAMessage) {
-  const Outcome outcome =
-      run_job(2, {"sh", "-c", R"([ "$PMI_RANK" = 0 ] || shift; exec "$1" hello)", "sh", SCENARIOS,
-                  LARGE_SCENARIOS});
-  expect_outcome(outcome, 1, {});
-  EXPECT_THAT(outcome.err, ContainsRegex("farside: .*executable"));
-}
-
 TEST(Start, AThreadThatAlreadyWritesGlobalsLosesNoWrite) {
   for (const int pes : {1, 2}) expect_outcome(run_scenario(pes, {"thread_before_init"}), 0, {});
 }

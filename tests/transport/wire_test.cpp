@@ -53,7 +53,7 @@ class Records : public testing::Test, RecordHandler::Memory {
     return place == 0 ? pool_.find(address, bytes) : nullptr;
   }
 
-  Mpool pool_{Mpool::make_file(), kHeapBytes, Globals::share()};
+  Mpool pool_{Mpool::make_file(), kHeapBytes, Globals::of_process()};
   RecordHandler handler_{*this, kPacketBytes};
 };
 

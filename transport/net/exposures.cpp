@@ -28,8 +28,7 @@ struct Exposures::Entry final : Exposure {
 
 std::unique_ptr<Exposure> Exposures::expose(Span memory, Exposed use) {
   auto entry = std::make_unique<Entry>(*this, memory);
-  const auto symmetric = pool_.symmetric().locate(memory.base, memory.bytes);
-  if (symmetric && symmetric->segment != Segment::constants) {
+  if (const auto symmetric = pool_.symmetric().locate_shared(memory.base, memory.bytes)) {
     entry->first = *symmetric;
     return entry;
   }
@@ -72,10 +71,8 @@ const Exposures::Entry* Exposures::holder_of(SymmetricAddress address) const {
 
 std::byte* Exposures::find(SymmetricAddress address, std::size_t bytes, unsigned place) const {
   if (place > 0) {
-    const bool is_mapped = node_ && place <= node_->pes().size() &&
-                           address.segment != Segment::exposed &&
-                           pool_.symmetric().find(address, bytes);
-    return is_mapped ? node_->mapped(node_->pes()[place - 1], address) : nullptr;
+    const bool is_neighbour = node_ && place <= node_->pes().size();
+    return is_neighbour ? node_->find(node_->pes()[place - 1], address, bytes) : nullptr;
   }
   if (address.segment != Segment::exposed) return pool_.symmetric().find(address, bytes);
   const std::lock_guard lock(mutex_);

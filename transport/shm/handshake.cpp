@@ -47,14 +47,15 @@ Descriptor duplicate(int descriptor) { return Descriptor(::fcntl(descriptor, F_D
 
 }  // namespace
 
-Handshake::Handshake(int pe, const Fence& fence, const std::string& place, int pool, int globals) {
+Handshake::Handshake(int pe, const Fence& fence, const std::string& place, int pool,
+                     Globals& globals) {
   ::getrlimit(RLIMIT_NOFILE, &descriptor_limit_);
   const rlimit lifted{descriptor_limit_.rlim_max, descriptor_limit_.rlim_max};
   ::setrlimit(RLIMIT_NOFILE, &lifted);
 
-  Card own{pe, 0, {}};
+  Card own{pe, 0, {}, globals.executable().summary()};
   ::sched_getaffinity(0, sizeof own.processors, &own.processors);
-  neighbours_.push_back({own, duplicate(pool), duplicate(globals)});
+  neighbours_.push_back({own, duplicate(pool), duplicate(globals.descriptor())});
 
   meet(fence, place);
 }

@@ -14,6 +14,7 @@
 
 #include "base/descriptor.hpp"
 #include "base/pinned.hpp"
+#include "memheap/globals.hpp"
 
 namespace farside::shm {
 
@@ -21,6 +22,7 @@ struct Card {
   int pe;
   int unused;  ///< Valgrind objects to sending padding.
   cpu_set_t processors;
+  Executable::Summary executable;
 };
 
 struct Neighbour {
@@ -38,7 +40,7 @@ class Handshake : Pinned {
   ///
   /// A host that dies frees the name, and a late PE then takes itself for a node of its own. So a
   /// further fence, which the dead one never comes to, must precede any talk with other PEs.
-  Handshake(int pe, const Fence& fence, const std::string& place, int pool, int globals);
+  Handshake(int pe, const Fence& fence, const std::string& place, int pool, Globals& globals);
   ~Handshake();
 
   /// In PE order, this PE included.
