@@ -1,4 +1,4 @@
-// Atomic memory operations. Types collapse to words of 4 or 8 bytes at once.
+// Atomic memory operations. Types collapse to words of 2, 4 or 8 bytes at once.
 #pragma once
 
 #include <bit>

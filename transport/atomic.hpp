@@ -18,7 +18,7 @@ enum class AtomicOp : std::uint8_t {
   bit_xor
 };
 
-/// An operation on a word of 4 or 8 bytes, whose values lie in the low bits.
+/// An operation on a word of 2, 4 or 8 bytes, whose values lie in the low bits.
 struct AtomicRequest {
   AtomicOp op;
   std::uint8_t width;
@@ -49,17 +49,21 @@ template <class Word>
 }
 
 inline std::uint64_t apply_atomic(const AtomicRequest& request, void* address) {
-  if (request.width == sizeof(std::uint64_t)) {
-    return apply_atomic(request.op, address, request.operand, request.expected);
-  }
-  return apply_atomic(request.op, address, static_cast<std::uint32_t>(request.operand),
-                      static_cast<std::uint32_t>(request.expected));
+  const auto on = [&]<class Word>(Word operand) -> std::uint64_t {
+    return apply_atomic(request.op, address, operand, static_cast<Word>(request.expected));
+  };
+  if (request.width == sizeof(std::uint64_t)) return on(request.operand);
+  if (request.width == sizeof(std::uint32_t))
+    return on(static_cast<std::uint32_t>(request.operand));
+  return on(static_cast<std::uint16_t>(request.operand));
 }
 
 /// Stores the low `width` bytes of `value`.
 inline void store_fetched(void* dest, std::uint64_t value, std::size_t width) {
-  const auto narrow = static_cast<std::uint32_t>(value);
-  std::memcpy(dest, width == sizeof value ? static_cast<const void*>(&value) : &narrow, width);
+  const auto store = [dest](auto word) { std::memcpy(dest, &word, sizeof word); };
+  if (width == sizeof(std::uint64_t)) return store(value);
+  if (width == sizeof(std::uint32_t)) return store(static_cast<std::uint32_t>(value));
+  store(static_cast<std::uint16_t>(value));
 }
 
 }  // namespace farside

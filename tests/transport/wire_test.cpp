@@ -88,7 +88,7 @@ TEST_F(Records, MemoryOutsideTheSegmentsIsRefused) {
 TEST_F(Records, BadLengthsAndCodesAreRefused) {
   EXPECT_DEATH(put(at(0), {16, 1, 0, 0}, 8), "shorter than it says");
   EXPECT_DEATH(get(at(0), {256, 64, 0, 0}), "impossible length");
-  EXPECT_DEATH(atomic(at(0), {AtomicOp::add, 2, 1, 0}), "unknown atomic");
+  EXPECT_DEATH(atomic(at(0), {AtomicOp::add, 1, 1, 0}), "unknown atomic");
   EXPECT_DEATH(atomic(at(0), {AtomicOp{99}, 4, 1, 0}), "unknown atomic");
   EXPECT_DEATH(atomic(at(4), {AtomicOp::add, 8, 1, 0}), "misaligned");
   packet_.add_message(0)[-8] = std::byte{99};

@@ -129,7 +129,7 @@ RecordHandler::Blocks RecordHandler::find_blocks(const Record& record, PacketRea
 
 std::uint64_t RecordHandler::run_atomic(const Record& record, PacketReader& reader) const {
   const std::size_t width = record.block_bytes;
-  PacketReader::require((width == 4 || width == 8) && record.op <= AtomicOp::bit_xor,
+  PacketReader::require((width == 2 || width == 4 || width == 8) && record.op <= AtomicOp::bit_xor,
                         "has an unknown atomic");
   std::byte* word = reach(reader.take<SymmetricAddress>(), width, record.place);
   PacketReader::require((Span{}.offset_of(word) & (width - 1)) == 0, "has a misaligned atomic");
