@@ -2,13 +2,21 @@
 
 #include <bit>
 #include <cstring>
+#include <optional>
+#include <string>
 
 #include "base/diagnostics.hpp"
+#include "base/text.hpp"
 #include "runtime/job/lifecycle.hpp"
 #include "shmem/ordering.hpp"
 
 namespace farside::shmem {
 namespace {
+
+/// In place of a size or an alignment, makes the call give NULL on every PE.
+constexpr std::size_t kRefused = SIZE_MAX;
+
+bool is_checked(Library& state) { return state.job().settings().check != CheckLevel::off; }
 
 /// A call that changes the heap, and whose arguments all PEs must agree on.
 class HeapMeeting {
@@ -16,10 +24,10 @@ class HeapMeeting {
   HeapMeeting(Library& state, const Call& call)
       : state_(state), routine_(call.routine), meeting_(state.everyone(), call) {}
 
-  /// Without the check, sizes may differ. The heaps stay alike if all take the largest.
+  /// Without the check, sizes and alignments may differ. The heaps stay alike if all take the
+  /// largest.
   std::size_t common(std::size_t bytes) const {
-    const bool is_checked = state_.job().settings().check != CheckLevel::off;
-    return is_checked ? bytes : meeting_->reduced(ReduceOp::max, bytes);
+    return is_checked(state_) ? bytes : meeting_->reduced(ReduceOp::max, bytes);
   }
 
   void barrier() const {
@@ -50,24 +58,33 @@ void* allocate_block(Routine routine, std::size_t bytes, std::size_t alignment, 
       state, call_of(Kind::allocate, routine,
                      alignment > 1 ? " with size %tu and alignment %tu" : " with size %tu", bytes,
                      alignment));
-  void* block = state.job().heap().allocate(routine, meeting.common(bytes), alignment, fill);
+  const std::size_t common_bytes = meeting.common(bytes);
+  const std::size_t common_alignment = meeting.common(alignment);
+  void* block = common_alignment == kRefused
+                    ? nullptr
+                    : state.job().heap().allocate(routine, common_bytes, common_alignment, fill);
   if (block && fill == Fill::none && state.job().checks_fully()) spoil_if_like_p_sync(block, bytes);
   // After the filling, so that no PE's put is wiped by a slower PE.
   meeting.barrier();
   return block;
 }
 
-/// Its offset in the heap, which unlike its address is the same on all PEs.
-std::size_t require_live(Routine routine, const void* block) {
-  Job& job = library(routine).job();
+/// Its offset in the heap, which unlike its address is the same on all PEs. Without the check,
+/// a wrong pointer has none, and draws only a warning.
+std::optional<std::size_t> find_live(Routine routine, const void* block) {
+  Library& state = library(routine);
+  Job& job = state.job();
   if (job.heap().size_of(block)) return job.pool().heap().offset_of(block);
-  fatal(routine,
-        "ptr %p is not a live block of the symmetric heap: %s.\n"
-        "Pass a pointer that shmem_malloc or one of its family returned, and free it once.",
-        block,
-        !job.pool().heap().contains(block) ? "it was never allocated there"
-        : job.heap().is_in_use(block)      ? "it points inside a block"
-                                           : "it has been freed already");
+  const std::string mistake = format(
+      "ptr %p is not a live block of the symmetric heap: %s.\n"
+      "Pass a pointer that shmem_malloc or one of its family returned, and free it once.",
+      block,
+      !job.pool().heap().contains(block) ? "it was never allocated there"
+      : job.heap().is_in_use(block)      ? "it points inside a block"
+                                         : "it has been freed already");
+  if (is_checked(state)) fatal(routine, "%s", mistake.c_str());
+  warn(routine, "%s", mistake.c_str());
+  return std::nullopt;
 }
 
 /// Nothing, unless `pe` has the object too.
@@ -84,10 +101,11 @@ void* allocate(Routine routine, std::size_t bytes, Fill fill) noexcept {
 }
 
 void* allocate_aligned(Routine routine, std::size_t alignment, std::size_t bytes) noexcept {
-  if (bytes > 0 && !std::has_single_bit(alignment)) {
+  if (std::has_single_bit(alignment)) return allocate_block(routine, bytes, alignment, Fill::none);
+  if (bytes > 0 && is_checked(library(routine))) {
     fatal(routine, "alignment %zu is not a power of two.\nUse 8, 16, 32 and so on.", alignment);
   }
-  return allocate_block(routine, bytes, alignment, Fill::none);
+  return allocate_block(routine, bytes, kRefused, Fill::none);
 }
 
 void* reallocate(Routine routine, void* block, std::size_t bytes) noexcept {
@@ -96,26 +114,28 @@ void* reallocate(Routine routine, void* block, std::size_t bytes) noexcept {
     release(routine, block);
     return nullptr;
   }
-  const std::size_t offset = require_live(routine, block);
+  const auto offset = find_live(routine, block);
   abandon_call_if_cut_off();
   Library& state = library(routine);
   const HeapMeeting meeting(
       state, call_of(Kind::reallocate, routine, " with the block at offset %tu and size %tu",
-                     offset, bytes));
+                     offset.value_or(0), bytes));
   meeting.barrier();
-  void* resized = state.job().heap().reallocate(routine, block, meeting.common(bytes));
+  const bool is_refused = meeting.common(offset ? 0 : kRefused) == kRefused;
+  void* resized =
+      is_refused ? nullptr : state.job().heap().reallocate(routine, block, meeting.common(bytes));
   meeting.barrier();
   return resized;
 }
 
 void release(Routine routine, void* block) noexcept {
   if (!block || is_too_late_to_free()) return;
-  const std::size_t offset = require_live(routine, block);
+  const auto offset = find_live(routine, block);
   Library& state = library(routine);
   const HeapMeeting meeting(
-      state, call_of(Kind::release, routine, " with the block at offset %tu", offset));
+      state, call_of(Kind::release, routine, " with the block at offset %tu", offset.value_or(0)));
   // Only the records change, so the block is intact until all PEs have come.
-  state.job().heap().release(block);
+  if (offset) state.job().heap().release(block);
   meeting.barrier();
 }
 
