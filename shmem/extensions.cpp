@@ -1,7 +1,11 @@
 #include "shmem/extensions.hpp"
 
+#include <algorithm>
+#include <vector>
+
 #include "base/counters.hpp"
 #include "base/diagnostics.hpp"
+#include "shmem/setup.hpp"
 
 namespace farside::shmem {
 
@@ -33,6 +37,17 @@ int read_counter(Routine routine, const char* name, std::uint64_t* value) noexce
     return 0;
   }
   return 1;
+}
+
+int initialize_and_tell_level(Routine routine, int requested) noexcept {
+  int provided = 0;
+  initialize_for_threads(routine, requested, &provided);
+  return provided;
+}
+
+void list_local_pes(Routine routine, int* pes, int max_pes) noexcept {
+  const std::vector<int>& local = library(routine).job().node().pes();
+  std::copy_n(local.begin(), std::min<std::ptrdiff_t>(max_pes, std::ssize(local)), pes);
 }
 
 }  // namespace farside::shmem

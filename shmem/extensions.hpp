@@ -17,4 +17,8 @@ std::size_t heap_used(Routine routine) noexcept;
 const char* counter_name(int index) noexcept;
 int read_counter(Routine routine, const char* name, std::uint64_t* value) noexcept;
 
+// Cray's routines that no standard one can stand for.
+int initialize_and_tell_level(Routine routine, int requested) noexcept;
+void list_local_pes(Routine routine, int* pes, int max_pes) noexcept;
+
 }  // namespace farside::shmem

@@ -19,8 +19,9 @@ def output_of(*command: str | Path, text: str = "") -> str:
 
 
 def preprocessed(prefix: Path, *options: str) -> str:
-    return output_of("cc", "-std=c99", "-E", "-P", "-DFARSIDE_SHORT_NAMES", f"-I{prefix}/include",
-                     *options, "-", text="".join(f"#include <{name}>\n" for name in HEADERS))
+    return output_of("cc", "-std=c99", "-E", "-P", "-DFARSIDE_SHORT_NAMES",
+                     "-DFARSIDE_VENDOR_NAMES", f"-I{prefix}/include", *options, "-",
+                     text="".join(f"#include <{name}>\n" for name in HEADERS))
 
 
 def signatures(prefix: Path) -> dict[str, str]:

@@ -4,11 +4,12 @@ farside_test(legacy_test
   exit_test.cpp
   fortran_test.cpp
   link_test.cpp
+  other_libraries_test.cpp
   profiling_test.cpp
-  NEEDS wrappers oshrun)
+  NEEDS wrappers oshrun farside-profile farside-unruly)
 target_compile_definitions(legacy_test PRIVATE
   C_COMPILER="${CMAKE_C_COMPILER}" FORTRAN_COMPILER="${FARSIDE_FORTRAN_COMPILER}"
-  SANITIZERS="${FARSIDE_SANITIZE}")
+  SANITIZERS="${FARSIDE_SANITIZE}" UNRULY="$<TARGET_FILE:farside-unruly>")
 
 add_test(NAME legacy_headers
          COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/check_headers.sh ${FARSIDE_INCLUDE_DIR})

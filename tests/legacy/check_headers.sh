@@ -30,8 +30,9 @@ fail() {
 for compiler in gcc clang; do
   for standard in c89 c99 c11 c17 c++98 c++11 c++14 c++17 c++20; do
     check $compiler $standard shmem.h || fail "$compiler -std=$standard: shmem.h"
-    check $compiler $standard mpp/pshmem.h -DFARSIDE_SHORT_NAMES -include mpp/shmem.h \
-      -include mpp/shmemx.h || fail "$compiler -std=$standard: the other headers"
+    check $compiler $standard mpp/pshmem.h -DFARSIDE_SHORT_NAMES -DFARSIDE_VENDOR_NAMES \
+      -include mpp/shmem.h -include mpp/shmemx.h ||
+      fail "$compiler -std=$standard: the other headers"
     check $compiler $standard pshmem.h -DFARSIDE_INLINE || fail "$compiler -std=$standard: inline"
   done
   for header in pshmem.h shmemx.h pshmemx.h mpp/shmem.h mpp/shmemx.h; do

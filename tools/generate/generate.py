@@ -16,7 +16,9 @@ class ShmemApi:
         c_table = Table(layer / "api" / "c.ini")
         self.c = list(c_table.families())
         self.extensions = list(Table(layer / "api" / "extensions.ini").families())
-        self.fortran = list(fortran.families(Table(layer / "api" / "fortran.ini"), c_table))
+        vendors_table = Table(layer / "api" / "vendors.ini", base=c_table)
+        self.vendors = list(vendors_table.families())
+        self.fortran = list(fortran.families(Table(layer / "api" / "fortran.ini"), vendors_table))
 
 
 def parse_options(description: str) -> argparse.Namespace:
@@ -48,6 +50,15 @@ def write_headers(templates: Path, folder: Path, parts: Mapping[str, str]) -> No
             write(folder / "mpp" / name, forwarding if name.endswith(".h") else text)
 
 
+def write_declaring_headers(families: List[Family], folder: Path) -> None:
+    """The copies of shmem.fh that `oshfort --declare-functions` puts first on the include path."""
+    plain = (folder / "shmem.fh").read_text()
+    for variant, everything in (("declare-some", False), ("declare-all", True)):
+        for name in ("shmem.fh", "mpp/shmem.fh"):
+            write(folder / "farside" / variant / name,
+                  f"{plain}\n{fortran.declarations(families, everything)}")
+
+
 def write_sources(families: List[Family], folder: Path) -> None:
     functions = [function for family in families for function in family.functions]
     write(folder / "entries.cpp", entries.entries(families))
@@ -69,9 +80,18 @@ def main() -> None:
         "INLINES": inlines.definitions(api.c),
         "OVERLOADS": headers.overloads(api.c),
         "GENERICS": headers.generics(api.c),
+        "COMPLEX_GENERICS": headers.complex_overloads(api.c, generic_names=True),
+        "COMPLEX_OVERLOADS": headers.complex_overloads(api.c, generic_names=False),
+        "VENDOR_PROTOTYPES": headers.prototypes(api.vendors),
+        "VENDOR_TWINS": headers.prototypes(api.vendors, prefix="p"),
+        "VENDOR_OVERLOADS": headers.overloads(api.vendors),
+        "VENDOR_GENERICS": headers.generics(api.vendors),
+        "SHORTER_OVERLOADS": headers.shorter_overloads(api.vendors),
+        "SHORTER_MACROS": headers.shorter_macros(api.vendors),
         "FORTRAN_CONSTANTS": fortran.constants((templates / "shmem.h.in").read_text()),
     })
-    write_sources(api.c + api.extensions + api.fortran, options.sources)
+    write_declaring_headers(api.fortran, options.headers)
+    write_sources(api.c + api.extensions + api.vendors + api.fortran, options.sources)
 
 
 if __name__ == "__main__":

@@ -1,7 +1,8 @@
 """Writes the generated parts of the public C headers."""
 
+import re
 from dataclasses import replace
-from typing import Iterator, List, Sequence
+from typing import Iterator, List, Sequence, Tuple
 
 from table import Family, Function, Parameter
 
@@ -10,6 +11,8 @@ SAME_AS = {
     "int8": "schar", "int16": "short", "int32": "int", "int64": "long", "ptrdiff": "long",
     "uint8": "uchar", "uint16": "ushort", "uint32": "uint", "uint64": "ulong", "size": "ulong",
 }
+
+COMPLEX = re.compile(r"((?:const )?(\w+) _Complex) \*")
 
 
 def attributes(family: Family) -> str:
@@ -92,3 +95,32 @@ def overloads(families: Sequence[Family]) -> str:
             lines += [volatile_overload(family, f, name) for f in typed]
             lines += [volatile_overload(family, f, f.name) for f in family.functions]
     return "\n".join(lines)
+
+
+def complex_overloads(families: Sequence[Family], generic_names: bool) -> str:
+    """Those that take std::complex, under either the generic names or the routines' own."""
+    lines = []
+    for family in (f for f in families if f.has("generic") or not generic_names):
+        for function in (f for f in family.functions if f.type_name in ("complexd", "complexf")):
+            parameters = tuple(replace(p, type=COMPLEX.sub(r"farside_complex<\2, \1>", p.type))
+                               for p in function.parameters)
+            converting = replace(function, name=f"::{function.name}", parameters=parameters)
+            name = family.generic_name if generic_names else function.name
+            lines.append(overload(family, converting, name))
+    return "\n".join(lines)
+
+
+def shorter_forms(families: Sequence[Family]) -> Iterator[Tuple[Family, Function, str]]:
+    """Each with the name of the standard routine that has one more parameter."""
+    return ((family, f, f.name.replace("shmemx_", "shmem_"))
+            for family in families if family.has("shorter") for f in family.functions)
+
+
+def shorter_overloads(families: Sequence[Family]) -> str:
+    return "\n".join(overload(*form) for form in shorter_forms(families))
+
+
+def shorter_macros(families: Sequence[Family]) -> str:
+    return "\n".join(f"#define {name}(...) \\\n  FARSIDE_ARG{len(f.parameters) + 1}"
+                     f"(__VA_ARGS__, {name}, {f.name}, )(__VA_ARGS__)"
+                     for _, f, name in shorter_forms(families))

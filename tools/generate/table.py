@@ -1,6 +1,7 @@
 """Reads an API table, and expands its sections into functions."""
 
 import configparser
+import itertools
 import re
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -83,9 +84,12 @@ def parse_signature(signature: str) -> Tuple[str, Tuple[Parameter, ...]]:
 
 
 class Table:
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, base: Optional["Table"] = None) -> None:
+        """`base` has the sections and the sets of types that this table names and lacks."""
+        self._base = base
         self._parser = configparser.ConfigParser(interpolation=None)
         self._parser.read_string(path.read_text(), str(path))
+        self._sets: Dict[str, str] = {**(base._sets if base else {}), **self._parser["types"]}
 
     def titles(self) -> List[str]:
         return [title for title in self._parser.sections() if title != "types"]
@@ -94,6 +98,8 @@ class Table:
         return {key: " ".join(text.split()) for key, text in self._parser[title].items()}
 
     def keys(self, title: str) -> Dict[str, str]:
+        if self._base and title not in self._parser:
+            return self._base.keys(title)
         own = self.own_keys(title)
         return {**self.keys(own["like"]), **own} if "like" in own else own
 
@@ -102,14 +108,16 @@ class Table:
             yield from self.expand({"names": title, **self.keys(title)})
 
     def expand(self, keys: Mapping[str, str]) -> Iterator[Family]:
-        for word in keys.get("each", "none").split():
+        spellings = ("x", "") if "{x}" in keys["names"] else ("",)
+        for word, x in itertools.product(keys.get("each", "none").split(), spellings):
             public, _, inner = word.partition(":")
             chosen = {key: text.replace("{op}", (inner or public) if key == "body" else public)
                       for key, text in keys.items()}
+            chosen["names"] = chosen["names"].replace("{x}", x)
             yield Family(chosen, tuple(self._functions(chosen)))
 
     def _type_names(self, words: str) -> List[str]:
-        sets = self._parser["types"]
+        sets = self._sets
         return [name for word in words.split()
                 for name in (self._type_names(sets[word]) if word in sets else [word])]
 
@@ -137,6 +145,6 @@ class Table:
                              substitute(body, {"CTX": "SHMEM_CTX_DEFAULT"}), type_name, size)
             yield plain
             if keys.get("context") == "yes":
-                yield replace(plain, name=name.replace("shmem_", "shmem_ctx_", 1),
+                yield replace(plain, name=name.replace("_", "_ctx_", 1),
                               parameters=(Parameter("shmem_ctx_t", "ctx"), *parameters),
                               body=substitute(body, {"CTX": "ctx"}), takes_context=True)

@@ -15,12 +15,13 @@ module atomics
   integer(8), external :: shmem_int8_finc, shmem_int8_fadd
   real(4), external :: shmem_real4_fetch, shmem_real4_swap
   real(8), external :: shmem_real8_fetch, shmem_real8_swap
-  integer, external :: shmem_swap, shmem_test_lock
+  integer, external :: shmem_swap, shmem_cswap, shmem_finc, shmem_fadd, shmem_test_lock
 contains
 
   subroutine test_atomics
     call test_writes
     call test_arithmetic
+    call test_default_integers
     call test_waits
     call test_comparisons
     call test_locks
@@ -85,6 +86,18 @@ contains
     call shmem_barrier_all
     call expect(shmem_int4_fetch(int4, 0) == 101 * pes - 1, 'shmem_int4_inc and add')
     call expect(shmem_int8_fetch(int8, 0) == (high + 1) * pes + high - 1, 'shmem_int8_inc and add')
+  end subroutine
+
+  subroutine test_default_integers
+    call set_integers(-1, 0_8)
+    call expect(shmem_finc(int4, next) == -1, 'shmem_finc')
+    call expect(shmem_fadd(int4, -7, next) == 0, 'shmem_fadd')
+    call expect(shmem_cswap(int4, 7, 1, next) == -7, 'shmem_cswap, unequal')
+    call expect(shmem_cswap(int4, -7, -1, next) == -7, 'shmem_cswap, equal')
+    call shmem_inc(int4, next)
+    call shmem_add(int4, 100, next)
+    call shmem_barrier_all
+    call expect(int4(1) == 100, 'shmem_inc and shmem_add')
   end subroutine
 
   ! Sends data and then both flags, late on PE 0, for the next PE to wait for.

@@ -16,6 +16,7 @@ program routines
   previous = modulo(me - 1, pes)
 
   call test_numbers
+  call test_node
   call test_name_and_version
   call test_addresses
   call test_cache_routines
@@ -42,6 +43,18 @@ contains
     do pe = 0, pes - 1
       call expect(shmem_int4_fetch(saved, pe) == pe + 1, 'shmem_my_pe and shmem_sync_all')
     end do
+  end subroutine
+
+  subroutine test_node
+    integer, external :: shmem_local_npes, shmemx_local_npes
+    integer :: listed(pes), again(pes)
+    listed = -1
+    again = -1
+    call shmem_local_pes(listed, pes)
+    call shmemx_local_pes(again, pes)
+    call expect(count(listed == me) == 1 .and. all(listed == again), 'shmem_local_pes')
+    call expect(shmem_local_npes() == count(listed >= 0), 'shmem_local_npes')
+    call expect(shmemx_local_npes() == count(listed >= 0), 'shmemx_local_npes')
   end subroutine
 
   subroutine test_name_and_version
