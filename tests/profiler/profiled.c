@@ -84,6 +84,17 @@ static void messages(void) {
   MPI_Finalize();
 }
 
+static void queries(void) {
+  int rank, size;
+  MPI_Init(NULL, NULL);
+  MPI_Comm_rank(MPI_COMM_WORLD, &rank);
+  MPI_Type_size(MPI_LONG, &size);
+  if (MPI_Wtime() > 0 && shmem_ptr(words, rank) && shmem_team_n_pes(SHMEM_TEAM_WORLD) == 3) {
+    MPI_Barrier(MPI_COMM_WORLD);
+  }
+  MPI_Finalize();
+}
+
 int main(int argc, char** argv) {
   const char* scenario = argc > 1 ? argv[1] : "";
   start_pes(0);
@@ -94,5 +105,6 @@ int main(int argc, char** argv) {
   if (strcmp(scenario, "threads") == 0) threads();
   if (strcmp(scenario, "control") == 0) control();
   if (strcmp(scenario, "messages") == 0) messages();
+  if (strcmp(scenario, "queries") == 0) queries();
   return 0;
 }

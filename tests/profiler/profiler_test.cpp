@@ -88,6 +88,12 @@ TEST_F(Profiler, MpiRanksAreShownAsPes) {
                                      "PE 1 to PE 2: 48 bytes in 2 calls"));
 }
 
+TEST_F(Profiler, LeavesQueriesAlone) {
+  EXPECT_THAT(profile({PROFILED, "queries"}), ContainsRegex("MPI_Barrier +3 "));
+  EXPECT_THAT(folder_.read("page.html"),
+              Not(ContainsRegex("_my_pe|_n_pes|shmem_ptr|Comm_rank|Type_size|Wtime")));
+}
+
 TEST_F(Profiler, SeesFortran) {
   const std::string source = folder_.write("old.f90", R"(
     integer, save :: here(4), there(4)

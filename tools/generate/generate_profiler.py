@@ -1,5 +1,6 @@
 """Writes the profiler's definition of every public routine, from the tables of both APIs."""
 
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Dict, Iterator, NamedTuple, Optional
 
@@ -19,13 +20,21 @@ class Wrapper(NamedTuple):
     call: str
     has_result: bool
     afterwards: Optional[str]  # A statement, in which `timed` is the call and `outcome` its result.
+    may_be_the_programs: bool = False
 
     def definition(self, index: int) -> str:
         keep, give = ("const auto outcome = ", " return outcome;") if self.has_result else ("", "")
         if "IntegerOrReal" in self.prototype:
             give = " return in_both_registers(outcome);"
-        return (f"{self.prototype} {{ TimedCall timed({index}); {keep}{self.call}; timed.end(); "
+        body = (f"{{ TimedCall timed({index}); {keep}{self.call}; timed.end(); "
                 f"{self.afterwards or ''};{give} }}")
+        if not self.may_be_the_programs:
+            return f"{self.prototype} {body}"
+        # With a hidden version it takes only the calls that were linked to Farside's routine, and
+        # does not cover a function or a variable of that name in a program's shared library.
+        inner = f"farside_timed_{self.name}"
+        return (f"{self.prototype.replace(self.name, inner)} {body}\n"
+                f'asm(".symver {inner}, {self.name}@FARSIDE_1");')
 
 
 def shmem_traffic(family: table.Family, function: table.Function, fortran: bool) -> Optional[str]:
@@ -44,9 +53,8 @@ def shmem_traffic(family: table.Family, function: table.Function, fortran: bool)
 
 
 def shmem_wrappers(api: ShmemApi) -> Iterator[Wrapper]:
-    for fortran, families in ((False, api.c + api.extensions), (True, api.fortran)):
-        # A program's shared library may have a variable with a guarded name.
-        for family in (f for f in families if not f.has("noreturn") and "guard" not in f.keys):
+    for fortran, families in ((False, api.c + api.extensions + api.vendors), (True, api.fortran)):
+        for family in (f for f in families if not f.has("noreturn") and not f.has("query")):
             for f in family.functions:
                 afterwards = shmem_traffic(family, f, fortran)
                 if f.body.startswith(("initialize", "start_pes")):
@@ -56,7 +64,7 @@ def shmem_wrappers(api: ShmemApi) -> Iterator[Wrapper]:
                 arguments = ", ".join(p.name for p in f.parameters if p.name)
                 yield Wrapper(f.name, f.name[:-1].upper() if fortran else f.name,
                               f"FARSIDE_API {f.prototype(f.name)}", f"p{f.name}({arguments})",
-                              f.result != "void", afterwards)
+                              f.result != "void", afterwards, "guard" in family.keys)
 
 
 def mpi_afterwards(function: mpi_table.Function, rules: Dict[str, Dict[str, str]]) -> Optional[str]:
@@ -75,7 +83,10 @@ def mpi_afterwards(function: mpi_table.Function, rules: Dict[str, Dict[str, str]
 
 def mpi_wrappers(api: mpi_table.MpiTable, rules_file: Path) -> Iterator[Wrapper]:
     rules = mpi_table.read_ini(rules_file)
+    queries = rules["queries"]["names"].split()
     for f in (f for f in api.functions() if f.body):
+        if any(fnmatchcase(f.name.removesuffix("_c"), f"MPI_{query}") for query in queries):
+            continue
         afterwards = mpi_afterwards(f, rules)
         arguments = ", ".join(p.name for p in f.parameters if p.name != "...")
         yield Wrapper(f.name, f.name, f"FARSIDE_MPI_API {f.prototype(f.name)}",
@@ -91,7 +102,7 @@ def main() -> None:
     wrappers = [*shmem_wrappers(shmem), *mpi_wrappers(mpi, options.layer / "api" / "mpi.ini")]
 
     twins = "\n".join(f"FARSIDE_API {f.prototype('p' + f.name)};"
-                      for family in shmem.fortran for f in family.functions)
+                      for family in shmem.vendors + shmem.fortran for f in family.functions)
     definitions = "\n".join(w.definition(index) for index, w in enumerate(wrappers))
     names = "\n".join(f'  "{w.shown_as}",' for w in wrappers)
     write(options.sources / "wrappers.cpp", f"""\
