@@ -17,6 +17,7 @@ class BlockedSignals : Pinned {
   BlockedSignals() {
     sigset_t all;
     ::sigfillset(&all);
+    ::sigdelset(&all, SIGSEGV);  // Blocked, a fault would kill without running its handler.
     ::pthread_sigmask(SIG_SETMASK, &all, &before_);
   }
   ~BlockedSignals() { ::pthread_sigmask(SIG_SETMASK, &before_, nullptr); }

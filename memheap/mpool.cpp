@@ -44,8 +44,7 @@ Span Mpool::relocated_copy() const {
   return {relocated_copy_->base(), globals_.executable().relocated.bytes};
 }
 
-void Mpool::share_globals() {
-  globals_.move_to_file();
+void Mpool::share_constants() {
   globals_.copy_relocated_to_file();
   if (const std::size_t bytes = globals_.executable().relocated.bytes; bytes > 0) {
     relocated_copy_.emplace(globals_.descriptor(), Mapping::Shape{bytes, bytes}, 0);

@@ -34,11 +34,11 @@ class Mpool : Pinned {
   const Globals& globals() const { return globals_; }
 
   /// What the network reads, since a device may refuse read-only pages. Empty before
-  /// `share_globals`.
+  /// `share_constants`.
   Span relocated_copy() const;
 
-  /// Puts the globals where other PEs can reach them.
-  void share_globals();
+  /// After the variables have moved. Puts the relocated constants where other PEs can read them.
+  void share_constants();
   /// From now on `locate` finds them. All PEs have shared theirs, and mapped their neighbours'.
   void make_globals_symmetric() {
     // Release pairs with the acquire in `locate`, whose caller may then use the mappings.

@@ -67,7 +67,7 @@ Job::Job(const char* routine, ProcessManager& manager, unsigned generation)
     for (int pe = 0; std::uint64_t & each : fingerprints) each = node_->executable_of(pe++);
     note_executables(fingerprints);
   } else {
-    learn_nodes(info.executable);
+    learn_nodes(info.executable, globals);
   }
   heap_.emplace(*this);
 }
@@ -117,14 +117,23 @@ std::vector<Value> Job::from_each_pe(Value own, std::uint64_t round) {
   return values;
 }
 
-/// A PE whose executable is not PE 0's complements its node's number. So only a job that has
-/// several takes a second round, for the fingerprints.
-void Job::learn_nodes(std::uint64_t first_executable) {
+void Job::learn_nodes(std::uint64_t first_executable, Globals& globals) {
+  struct Entry {
+    unsigned node : 30;
+    unsigned differs_from_first : 1;
+    unsigned moves_late : 1;
+  };
   const std::uint64_t executable = node_->executable_of(pe_);
-  const int own = node_->pes().front();
-  std::vector<int> nodes = from_each_pe(executable == first_executable ? own : ~own, 0);
-  if (std::ranges::min(nodes) < 0) note_executables(from_each_pe(executable, 1));
-  for (int& node : nodes) node = std::max(node, ~node);
+  const Entry own{static_cast<unsigned>(node_->pes().front()) % (1U << 30),
+                  executable != first_executable, !globals.have_moved()};
+  std::vector<int> nodes;
+  bool has_several = false;
+  for (const Entry entry : from_each_pe(own, 0)) {
+    nodes.push_back(entry.node);
+    has_several |= entry.differs_from_first != 0;
+    has_late_movers_ |= entry.moves_late != 0;
+  }
+  if (has_several) note_executables(from_each_pe(executable, 1));
   network_->learn_nodes(nodes);
   resources_->nodes = std::move(nodes);
 }
@@ -137,9 +146,20 @@ void Job::note_executables(const std::vector<std::uint64_t>& fingerprints) {
 
 void Job::share_globals(FunctionRef<void()> barrier) {
   if (std::exchange(shares_globals_, true)) return barrier();
-  pool_->share_globals();
+  // MPI may have run by now, and whatever an adapter or a peer writes to the old pages is lost.
+  const bool may_have_pinned = has_late_movers_ && network_->has_rdma();
+  if (may_have_pinned) {
+    network_->flush();
+    barrier();
+  }
+  if (Globals& globals = Globals::of_process(); !globals.have_moved()) {
+    wait_for(*this,
+             [&] { return messenger_->try_between_receives([&] { globals.move_to_file(); }); });
+  }
+  pool_->share_constants();
   node_->map_globals();
   if (network_) network_->rdma_pool().cover_globals();
+  if (may_have_pinned) network_->renew_exposures();
   barrier();
   pool_->make_globals_symmetric();
 }

@@ -85,7 +85,7 @@ class Job final : public Progress, Pinned {
   /// Collective.
   template <class Value>
   std::vector<Value> from_each_pe(Value own, std::uint64_t round);
-  void learn_nodes(std::uint64_t first_executable);
+  void learn_nodes(std::uint64_t first_executable, Globals& globals);
   void note_executables(const std::vector<std::uint64_t>& fingerprints);
 
   const Settings settings_;
@@ -97,6 +97,7 @@ class Job final : public Progress, Pinned {
   int machine_place_ = 0;
   std::vector<bool> runs_other_executable_;  ///< For each PE. Empty if none does.
   bool shares_globals_ = false;
+  bool has_late_movers_ = false;  ///< Some PE's globals had not moved when the job started.
   std::unique_ptr<net::Network> network_;
   std::optional<Messenger> messenger_;
   std::optional<Resources> resources_;

@@ -32,6 +32,16 @@ void Messenger::expect_threads() {
   wiring_.network->expect_threads();
 }
 
+bool Messenger::try_between_receives(FunctionRef<void()> work) {
+  std::array<std::unique_lock<Stream>, kStreams> locks;
+  for (unsigned index = 0; index < kStreams; ++index) {
+    locks[index] = std::unique_lock(stream(index));
+    if (stream(index).is_receiving()) return false;
+  }
+  work();
+  return true;
+}
+
 Tallies Messenger::tallies() {
   Tallies sum;
   for (std::optional<Stream>& stream : streams_) {

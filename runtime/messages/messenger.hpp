@@ -40,6 +40,9 @@ class FARSIDE_CORE_API Messenger final : public Receiver, Pinned {
   /// Says that several threads may call the library at once.
   void expect_threads();
 
+  /// Runs `work` with all streams locked, unless one is receiving. Returns whether it ran.
+  bool try_between_receives(FunctionRef<void()> work);
+
   Tallies tallies();
 
   /// Tells the node's PEs, and those that this one has exchanged messages with, if they have room.

@@ -46,6 +46,10 @@ Stream::Rendezvous& Stream::named_rendezvous(const Header& header, std::uint64_t
   return found->second;
 }
 
+bool Stream::is_receiving() const {
+  return std::ranges::any_of(rendezvous_, [](const auto& open) { return !open.second.is_send; });
+}
+
 /// Finishes the transfer, once the partner has been told.
 void Stream::close(Rendezvous& rendezvous, std::optional<Kind> last_word) {
   Transfer& transfer = *rendezvous.transfer;

@@ -122,6 +122,9 @@ class FARSIDE_CORE_API Stream final : public Port, Pinned {
   /// What has gone too far to be cancelled finishes as usual.
   void cancel(Transfer& transfer);
 
+  /// Whether a peer or a device may be writing to the buffer of a receive.
+  bool is_receiving() const;
+
   // ---- Active messages and tasks, in stream.cpp ----
 
   /// Keeps a copy if there is no room.

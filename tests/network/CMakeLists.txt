@@ -95,6 +95,8 @@ endforeach()
 set(on_rxe ${lab}/run -e UCX_TLS=rc_verbs,ud_verbs,self ${oshrun} -n 2 --transport ucx)
 farside_network_test(lab_suite_ucx ${on_rxe} ${suite})
 farside_network_test(lab_work_ucx ${on_rxe} ${work} --gtest_filter=Rdma.*:Progress.*:Exposures.*:Cache.*)
+# Only a real adapter holds on to the pages that the globals had before they moved.
+farside_rdma_job(late_globals verbs -n 2 $<TARGET_FILE:only_mpi> $<TARGET_FILE:plug_in>)
 farside_rdma_job(small_cache verbs -n 2 --mca mpool_rdma_rcache_size_limit 128k
                  ${work} --gtest_filter=SmallCache.*)
 farside_rdma_job(no_cache udapl -n 2 --mca leave_pinned 0 ${work} --gtest_filter=NoCache.*)

@@ -1,6 +1,9 @@
 #include "transport/net/exposures.hpp"
 
 #include <algorithm>
+#include <utility>
+
+#include "base/diagnostics.hpp"
 
 namespace farside::net {
 
@@ -44,6 +47,29 @@ std::unique_ptr<Exposure> Exposures::expose(Span memory, Exposed use) {
   }
   list(*entry);
   return entry;
+}
+
+void Exposures::pin_again(Span moved) {
+  std::vector<Entry*> stale;
+  std::unique_lock lock(mutex_);
+  for (const auto& [offset, entry] : live_) {
+    if (!entry->lease && !entry->regions.empty() && moved.contains(entry->memory.base)) {
+      stale.push_back(entry);
+    }
+  }
+  lock.unlock();  // The pool's lock comes first.
+  for (Entry* entry : stale) {
+    std::vector<Region> regions = pool_.pin(entry->memory);
+    if (regions.empty()) {
+      fatal("mpool",
+            "the adapter refused to register a window in the global variables again.\n"
+            "Call shmem_init before making the window.");
+    }
+    lock.lock();
+    std::swap(regions, entry->regions);
+    lock.unlock();
+    pool_.unpin(regions);
+  }
 }
 
 void Exposures::list(Entry& entry) {

@@ -26,6 +26,9 @@ class Exposures final : public RecordHandler::Memory, Pinned {
   /// Null if the device refuses.
   std::unique_ptr<Exposure> expose(Span memory, Exposed use);
 
+  /// For the lasting exposures in `moved`, which has new pages. None ends meanwhile.
+  void pin_again(Span moved);
+
   std::byte* find(SymmetricAddress address, std::size_t bytes, unsigned place) const override;
   /// The `RegionKey` of the region that holds `address`.
   std::string key_of(SymmetricAddress address) const;
@@ -40,7 +43,7 @@ class Exposures final : public RecordHandler::Memory, Pinned {
   Device& device_;
   const shm::Node* node_;
   mutable std::mutex mutex_;
-  std::map<std::uint64_t, const Entry*> live_;  ///< By offset.
+  std::map<std::uint64_t, Entry*> live_;  ///< By offset.
   std::uint64_t next_offset_ = 0;
 };
 

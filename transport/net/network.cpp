@@ -123,6 +123,15 @@ NetworkChannel& Network::stream_channel(unsigned stream) {
   return *(streams_[stream] = owner.get());
 }
 
+void Network::flush() {
+  for (const auto& channel : channels()) channel->flush(Completion::remote);
+}
+
+void Network::renew_exposures() {
+  exposures_->pin_again(around_.pool.globals().variables());
+  for (const auto& channel : channels()) channel->forget_exposures();
+}
+
 Region Network::allocate(std::size_t bytes) {
   return rdma_pool_->allocate(bytes, Reach::own_device);
 }

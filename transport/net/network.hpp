@@ -82,6 +82,12 @@ class Network final : public Fabric,
 
   RdmaPool& rdma_pool() { return *rdma_pool_; }
 
+  /// Completes what all channels have been given.
+  void flush();
+  /// After the globals have moved, while no PE uses a window. Registers their new pages for the
+  /// windows in them, and drops the keys of the peers' windows.
+  void renew_exposures();
+
   /// Sleeps until a packet arrives, for at most `time`.
   void doze(std::chrono::nanoseconds time);
 

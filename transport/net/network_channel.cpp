@@ -229,17 +229,29 @@ Ticket NetworkChannel::start_transfer(int pe, Operation&& operation, Bytes descr
   return issue_ticket(route, has_rdma_ || writes ? 0 : route.last_fetch);
 }
 
+static void drop_keys(Route& route, FunctionRef<bool(SymmetricAddress exposure)> has_ended) {
+  std::erase_if(route.regions, [&](const Route::RemoteRegion& region) {
+    const bool ends = has_ended(region.exposure);
+    if (ends) route.connection.detach(region.key);
+    return ends;
+  });
+}
+
 void NetworkChannel::forget(int pe, SymmetricAddress exposed) {
   const Lock lock(mutex_);
   const auto found = routes_.find(pe);
   if (found == routes_.end() || exposed.segment != Segment::exposed) return;
-  Route& route = found->second;
-  std::erase_if(route.regions, [&](const Route::RemoteRegion& region) {
-    const bool ends =
-        region.exposure.segment == exposed.segment && region.exposure.offset == exposed.offset;
-    if (ends) route.connection.detach(region.key);
-    return ends;
+  drop_keys(found->second, [&](SymmetricAddress exposure) {
+    return exposure.segment == exposed.segment && exposure.offset == exposed.offset;
   });
+}
+
+void NetworkChannel::forget_exposures() {
+  const Lock lock(mutex_);
+  for (auto& [pe, route] : routes_) {
+    drop_keys(route,
+              [](SymmetricAddress exposure) { return exposure.segment == Segment::exposed; });
+  }
 }
 
 void NetworkChannel::expect_batch(bool expected) {

@@ -65,6 +65,8 @@ class NetworkChannel final : public Channel {
   Ticket start_flush(int pe, Completion completion) override;
   bool is_complete(int pe, Ticket ticket) override;
   void forget(int pe, SymmetricAddress exposed) override;
+  /// The same for all of every peer, whose keys are then asked for anew.
+  void forget_exposures();
 
   // None of the rest waits.
 
