@@ -1,4 +1,4 @@
-// What the executable and its libraries leave to the loader to find, read from their ELF symbols.
+// What the executable and its libraries leave to the loader to find, read from their relocations.
 #pragma once
 
 #include <span>

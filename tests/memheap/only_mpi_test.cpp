@@ -30,6 +30,23 @@ TEST(OnlyMpi, ThatHoldsForTheArchiveToo) {
   expect_no_cost({folder.path("program")});
 }
 
+/// Later, a thread that has blocked SIGSEGV would die of the move.
+TEST(OnlyMpi, AProgramThatCallsOpenShmemHasItsGlobalsMovedBeforeMain) {
+  const ScratchFolder folder;
+  const std::string source = folder.write("early.c", R"(
+#include <shmem.h>
+#include <stdlib.h>
+int main(int argc, char** argv) {
+  if (argc > 1) shmem_init();
+  return system("grep -q farside-globals /proc/$PPID/maps") != 0;
+})");
+  for (const char* option : {"-no-pie", "-fno-plt", "-static-farside"}) {
+    const Outcome built = run({tool("oshcc"), option, source, "-o", folder.path("early")});
+    ASSERT_EQ(built.status, 0) << built;
+    EXPECT_EQ(run({folder.path("early")}).status, 0) << option;
+  }
+}
+
 TEST(OnlyMpi, APlugInStartsOpenShmemAmidThreadsMessagesAndWindows) {
   for (Words command : {Words{},
                         {"--transport", UNRULY},

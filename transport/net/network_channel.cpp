@@ -24,6 +24,14 @@ Strided one_block(std::size_t bytes) {
   return {bytes, 1, stride, stride};
 }
 
+void drop_keys(Route& route, FunctionRef<bool(SymmetricAddress exposure)> has_ended) {
+  std::erase_if(route.regions, [&](const Route::RemoteRegion& region) {
+    const bool ends = has_ended(region.exposure);
+    if (ends) route.connection.detach(region.key);
+    return ends;
+  });
+}
+
 /// Calls `visit(part, dest_offset, source_offset)` for parts of at most `most` blocks.
 template <class Visit>
 void for_each_part(const Strided& shape, std::size_t most, Visit visit) {
@@ -227,14 +235,6 @@ Ticket NetworkChannel::start_transfer(int pe, Operation&& operation, Bytes descr
   operation.is_for_message = true;
   transfer(route, std::move(operation));
   return issue_ticket(route, has_rdma_ || writes ? 0 : route.last_fetch);
-}
-
-static void drop_keys(Route& route, FunctionRef<bool(SymmetricAddress exposure)> has_ended) {
-  std::erase_if(route.regions, [&](const Route::RemoteRegion& region) {
-    const bool ends = has_ended(region.exposure);
-    if (ends) route.connection.detach(region.key);
-    return ends;
-  });
 }
 
 void NetworkChannel::forget(int pe, SymmetricAddress exposed) {
