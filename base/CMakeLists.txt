@@ -1,4 +1,5 @@
 farside_layer(base
+  application.cpp
   bulletin.cpp
   call_site.cpp
   counters.cpp
@@ -8,6 +9,7 @@ farside_layer(base
   machine.cpp
   misspelt_settings.cpp
   pmi_client.cpp
+  pmi_socket.cpp
   pmi_wire.cpp
   process_manager.cpp
   settings.cpp

@@ -45,14 +45,14 @@ bool is_located() { return location.own_process == ::getpid(); }
 
 }  // namespace
 
-void locate() {
+void locate(int pmi_socket) {
   const std::vector<std::string_view> words = split(value_of(kVariable), ':');
   const int pe = number_in(value_of("PMI_RANK"));
   if (words.size() != 2 || pe < 0) return;
   // Another launcher that runs inside the job passes the variable on to PEs of its own.
   ucred launcher{};
   socklen_t size = sizeof launcher;
-  if (::getsockopt(number_in(value_of("PMI_FD")), SOL_SOCKET, SO_PEERCRED, &launcher, &size) == 0 &&
+  if (::getsockopt(pmi_socket, SOL_SOCKET, SO_PEERCRED, &launcher, &size) == 0 &&
       launcher.pid == number_in(words[0])) {
     location = {::getpid(), launcher.pid, number_in(words[1]), static_cast<std::size_t>(pe)};
   }

@@ -51,9 +51,8 @@ struct Column {
 };
 static_assert(sizeof(Column) <= kPartBytes);
 
-/// Notes where the file is, if oshrun has started this process. It must precede the connection to
-/// the launcher, which takes PMI_FD away.
-void locate();
+/// Notes where the file is, if it is oshrun that listens at the other end of `pmi_socket`.
+void locate(int pmi_socket);
 
 // These map their part when first called. They give null without oshrun, and in a forked child.
 Heading* heading();

@@ -19,12 +19,13 @@ struct Sign {
   const char* cure;
 };
 
+constexpr const char* kOpenMpiSize = "OMPI_COMM_WORLD_SIZE";
 constexpr const char* kSlurmTasks = "SLURM_STEP_NUM_TASKS";
 constexpr const char* kGeneralCure = "Start it with oshrun, or with a launcher that offers PMIx";
 
 /// A launcher may itself run under Slurm, and several set PMI_SIZE, so those two come last.
 constexpr std::array kSigns{
-    Sign{"OMPI_COMM_WORLD_SIZE", true, "Open MPI's mpirun",
+    Sign{kOpenMpiSize, true, "Open MPI's mpirun",
          "Use Open MPI 2 or newer, and pass its PMIX_ variables on to the program"},
     Sign{"MV2_COMM_WORLD_SIZE", true, "MVAPICH's mpirun_rsh", "Use its mpiexec.hydra, or oshrun"},
     Sign{"JSM_NAMESPACE_SIZE", true, "jsrun", kGeneralCure},
@@ -57,6 +58,11 @@ bool has_inherited_signs() {
   return parents && parents == describe_signs();
 }
 
+bool is_oshruns_size(const char* size) {
+  const char* mark = std::getenv(kOshrunsMark);
+  return mark && std::string_view(mark).ends_with(format("/%s", size));
+}
+
 bool names_a_socket(const char* number) {
   struct stat file {};
   return ::fstat(static_cast<int>(parse_integer(number).value_or(-1)), &file) == 0 &&
@@ -64,6 +70,12 @@ bool names_a_socket(const char* number) {
 }
 
 }  // namespace
+
+std::string oshruns_mark(int pe, int job_size) {
+  const char* socket = std::getenv("PMI_FD");
+  const char* job = std::getenv("PMIX_NAMESPACE");
+  return format("%s%s:%d/%d", job ? job : "", socket ? socket : "", pe, job_size);
+}
 
 LaunchProtocol offered_protocol() {
   const bool has_pmix = std::getenv("PMIX_NAMESPACE") && !has_inherited_signs();
@@ -87,6 +99,7 @@ void refuse_foreign_launcher() {
   for (const Sign& sign : kSigns) {
     const char* value = std::getenv(sign.variable);
     if (!value || (sign.counts_processes && parse_integer(value).value_or(1) <= 1)) continue;
+    if (sign.variable == kOpenMpiSize && is_oshruns_size(value)) continue;
     if (sign.variable == kSlurmTasks && !is_slurm_task()) continue;
     fatal("launcher",
           "this program was started by %s (%s=%s), with no way to reach the other PEs.\n%s.\n"

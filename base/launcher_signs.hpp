@@ -2,8 +2,14 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 
 namespace farside {
+
+/// Tells the variables that oshrun has given a PE, Open MPI's among them, from those of a launcher
+/// that runs within the job.
+inline constexpr const char* kOshrunsMark = "OSHRUN_PE";
+std::string oshruns_mark(int pe, int job_size);
 
 enum class LaunchProtocol : std::uint8_t { none, pmi, pmix };
 

@@ -55,14 +55,21 @@ void let_pipe_drain(int descriptor) {
 
 class Client final : public ProcessManager {
  public:
-  Client()
-      : socket_(number_from_environment("PMI_FD", 0)),
+  explicit Client(Descriptor socket)
+      : socket_(std::move(socket)),
         rank_(number_from_environment("PMI_RANK", 0)),
         size_(number_from_environment("PMI_SIZE", rank_ + 1)) {
     identify_pe(rank_);
     ::fcntl(socket_.get(), F_SETFD, FD_CLOEXEC);
     ask("init", {{"pmi_version", "1"}, {"pmi_subversion", "1"}});
     table_ = field(ask("get_my_kvsname", {}), "kvsname").value_or("");
+  }
+
+  /// Slurm answers -1.
+  std::optional<int> ask_for_application() {
+    const std::string reply = ask("get_appnum", {});
+    const std::int64_t number = parse_integer(field(reply, "appnum").value_or("")).value_or(-1);
+    return number < 0 ? std::nullopt : std::optional(static_cast<int>(number));
   }
 
   int rank() const override { return rank_; }
@@ -190,6 +197,10 @@ class Client final : public ProcessManager {
 
 }  // namespace
 
-std::unique_ptr<ProcessManager> connect_client() { return std::make_unique<Client>(); }
+LauncherConnection connect_client(Descriptor socket) {
+  auto client = std::make_unique<Client>(std::move(socket));
+  const std::optional<int> application = client->ask_for_application();
+  return {std::move(client), application};
+}
 
 }  // namespace farside::pmi

@@ -3,9 +3,12 @@
 #include <algorithm>
 #include <map>
 
+#include "base/application.hpp"
+#include "base/bulletin.hpp"
 #include "base/diagnostics.hpp"
 #include "base/launcher_signs.hpp"
 #include "base/pmi_client.hpp"
+#include "base/pmi_socket.hpp"
 #include "base/pmix/component.hpp"
 #include "base/text.hpp"
 
@@ -26,7 +29,13 @@ class NoLauncher final : public ProcessManager {
   std::map<std::string, std::string> table_;
 };
 
-std::unique_ptr<ProcessManager> connect_by_pmix() try {
+LauncherConnection connect_by_pmi() {
+  Descriptor socket = pmi::find_socket();
+  bulletin::locate(socket.get());
+  return pmi::connect_client(std::move(socket));
+}
+
+LauncherConnection connect_by_pmix() try {
   return find_component<pmix::Component>("pmix").connect(
       [](const std::string& message) { fatal("PMIx", "%s", message.c_str()); });
 } catch (const Unusable& unusable) {
@@ -34,6 +43,13 @@ std::unique_ptr<ProcessManager> connect_by_pmix() try {
         "it speaks PMIx, which cannot be used: %s\n"
         "Or start the job with oshrun --launcher local, with Hydra, or with srun --mpi=pmi2.",
         unusable.what());
+}
+
+LauncherConnection connect_by(LaunchProtocol protocol) {
+  if (protocol == LaunchProtocol::pmi) return connect_by_pmi();
+  if (protocol == LaunchProtocol::pmix) return connect_by_pmix();
+  refuse_foreign_launcher();
+  return {std::make_unique<NoLauncher>(), 0};
 }
 
 }  // namespace
@@ -59,13 +75,10 @@ bool ProcessManager::is_present() { return offered_protocol() != LaunchProtocol:
 
 std::unique_ptr<ProcessManager> ProcessManager::connect() {
   const LaunchProtocol protocol = offered_protocol();
-  if (protocol == LaunchProtocol::none) {
-    refuse_foreign_launcher();
-    return std::make_unique<NoLauncher>();
-  }
-  auto manager = protocol == LaunchProtocol::pmi ? pmi::connect_client() : connect_by_pmix();
-  keep_children_out_of_job();
-  return manager;
+  LauncherConnection connection = connect_by(protocol);
+  note_application(connection);
+  if (protocol != LaunchProtocol::none) keep_children_out_of_job();
+  return std::move(connection.manager);
 }
 
 }  // namespace farside

@@ -31,12 +31,16 @@ pmix_info_t directive_to(const char* key) {
   return directive;
 }
 
+bool is_under_slurm(const pmix_proc_t& self) {
+  return std::string_view(self.nspace).starts_with("slurm.");
+}
+
 /// A fence that collects gives every node the values of all PEs, so it is avoided. But in Slurm
 /// 22.05 no other fence waits for the other nodes, if there are fewer than its TreeWidth of 50.
 bool must_collect(const pmix_proc_t& self) {
   const char* text = std::getenv("SLURM_STEP_NUM_NODES");
   const long nodes = text ? std::strtol(text, nullptr, 10) : 1;
-  return std::string_view(self.nspace).starts_with("slurm.") && nodes > 1 && nodes <= 64;
+  return is_under_slurm(self) && nodes > 1 && nodes <= 64;
 }
 
 class Client final : public ProcessManager {
@@ -48,6 +52,15 @@ class Client final : public ProcessManager {
     require(get(PMIX_RANK_WILDCARD, PMIX_JOB_SIZE, nullptr, size), "learn the job's size");
     size_ = static_cast<int>(size->data.uint32);
     collects_ = must_collect(self_);
+  }
+
+  /// Slurm says 0 for every program of --multi-prog.
+  std::optional<int> application() const {
+    if (is_under_slurm(self_)) return std::nullopt;
+    const pmix_info_t without_waiting = directive_to(PMIX_OPTIONAL);
+    Value number;
+    if (get(self_.rank, PMIX_APPNUM, &without_waiting, number) != PMIX_SUCCESS) return 0;
+    return static_cast<int>(number->data.uint32);
   }
 
   int rank() const override { return static_cast<int>(self_.rank); }
@@ -136,7 +149,11 @@ class Client final : public ProcessManager {
   bool collects_ = false;
 };
 
-std::unique_ptr<ProcessManager> connect(Fail fail) { return std::make_unique<Client>(fail); }
+LauncherConnection connect(Fail fail) {
+  auto client = std::make_unique<Client>(fail);
+  const std::optional<int> application = client->application();
+  return {std::move(client), application};
+}
 
 std::string describe_library() { return ::PMIx_Get_version(); }
 

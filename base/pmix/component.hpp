@@ -1,11 +1,10 @@
 // What the PMIx component provides.
 #pragma once
 
-#include <memory>
 #include <string>
 
+#include "base/application.hpp"
 #include "base/components.hpp"
-#include "base/process_manager.hpp"
 
 namespace farside::pmix {
 
@@ -16,7 +15,7 @@ struct Component {
   static constexpr const char* kKind = "launcher";
 
   /// Throws `Unusable`.
-  std::unique_ptr<ProcessManager> (*connect)(Fail fail);
+  LauncherConnection (*connect)(Fail fail);
   std::string (*describe_library)();
 };
 

@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "base/application.hpp"
 #include "mpi_compat/coll/agreement.hpp"
 #include "mpi_compat/coll/exchanges.hpp"
 #include "mpi_compat/core/error_codes.hpp"
@@ -188,8 +189,9 @@ void disconnect(MPI_Comm& handle) {
 
 bool get_comm_attribute(MPI_Comm handle, int key, void* value) {
   const CommPointer& comm = comm_of(handle);
-  static std::array<int, 7> facts{INT_MAX, MPI_ANY_SOURCE,      MPI_PROC_NULL, 0, 0,
-                                  0,       running_job().size()};
+  static std::array<int, 7> facts{
+      INT_MAX, MPI_ANY_SOURCE,      MPI_PROC_NULL, 0, application_number().value_or(0),
+      0,       running_job().size()};
   static_assert(MPI_TAG_UB == 501 && MPI_IO == 502 && MPI_HOST == 503 && MPI_UNIVERSE_SIZE == 507);
   if (key < MPI_TAG_UB || key > MPI_UNIVERSE_SIZE) return comm->attributes.get(key, value);
   const int* fact = key == MPI_LASTUSEDCODE ? last_used_error_code()

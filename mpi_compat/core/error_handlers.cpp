@@ -3,6 +3,7 @@
 #include "base/activity.hpp"
 #include "base/diagnostics.hpp"
 #include "mpi_compat/core/error_codes.hpp"
+#include "mpi_compat/core/initial_error_handler.hpp"
 
 namespace farside::mpi {
 
@@ -17,8 +18,7 @@ int handle_error(const ErrorHandler& handler, std::uintptr_t owner, int code, co
 }
 
 int handle_error(const ErrorOwner* owner, int code, const char* routine, const char* message) {
-  const auto handler =
-      owner ? owner->error_handler() : object_of<ErrorHandler>(MPI_ERRORS_ARE_FATAL);
+  const auto handler = owner ? owner->error_handler() : initial_error_handler();
   return handle_error(*handler, owner ? owner->number : 0, code, routine, message);
 }
 

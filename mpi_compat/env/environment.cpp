@@ -4,9 +4,14 @@
 
 #include <atomic>
 #include <cerrno>
+#include <filesystem>
+#include <fstream>
 
+#include "base/application.hpp"
 #include "base/diagnostics.hpp"
+#include "base/text.hpp"
 #include "mpi_compat/comm/groups.hpp"
+#include "mpi_compat/core/initial_error_handler.hpp"
 #include "mpi_compat/datatype/named_types.hpp"
 #include "mpi_compat/datatype/operations.hpp"
 #include "mpi_compat/request/completion.hpp"
@@ -33,7 +38,30 @@ void predefine_comm(MPI_Comm handle, const char* name, PeList members) {
   const auto comm = std::make_shared<Comm>(std::move(members),
                                            context_in(0, hash_of(Job::kMpiTag, number_of(handle))));
   comm->name.set(name);
+  comm->set_error_handler(initial_error_handler());
   predefine(handle, comm);
+}
+
+/// Collective. Numbers the job's programs in the order of their first ranks.
+int number_by_program(Job& job) {
+  Group world(job.resources(), PeList(0, 1, job.size()), hash_of(Job::kMpiTag, 1));
+  const auto own = static_cast<long>(std::hash<std::string_view>()(program_invocation_name) >> 1);
+  int own_number = -1;
+  for (int number = 0;; ++number) {
+    const int first = world.reduced(ReduceOp::min, own_number < 0 ? job.pe() : job.size());
+    if (first == job.size()) return own_number;
+    if (world.reduced(ReduceOp::max, job.pe() == first ? own : 0) == own) own_number = number;
+  }
+}
+
+/// With blanks between them.
+std::string program_arguments() {
+  std::ifstream command("/proc/self/cmdline");
+  std::string words;
+  std::string word;
+  std::getline(command, word, '\0');
+  while (std::getline(command, word, '\0')) words += ' ' + word;
+  return std::string(trim(words));
 }
 
 }  // namespace
@@ -55,12 +83,13 @@ void initialize(int required, int* provided) {
          required);
   level = required;
   main_thread = ::gettid();
-  const Job& job = hold_job(Holder::world, level == MPI_THREAD_MULTIPLE);
+  Job& job = hold_job(Holder::world, level == MPI_THREAD_MULTIPLE);
   predefine_comm(MPI_COMM_WORLD, "MPI_COMM_WORLD", {0, 1, job.size()});
   predefine_comm(MPI_COMM_SELF, "MPI_COMM_SELF", {job.pe(), 1, 1});
+  if (!application_number()) application_number() = number_by_program(job);
   Info& environment = *object_of<Info>(MPI_INFO_ENV);
-  environment.take_from(*describe_environment());
   environment.set("maxprocs", std::to_string(job.size()));
+  environment.take_from(*describe_environment());
   environment.set("thread_level", name_of_level(level));
   is_initialized = true;
   if (provided) *provided = level;
@@ -103,7 +132,16 @@ void processor_name(char* name, Named<int*> length) {
 
 std::shared_ptr<Info> describe_environment() {
   auto info = std::make_shared<Info>();
-  info->set("command", std::string_view(program_invocation_name).substr(0, MPI_MAX_INFO_VAL));
+  const auto set = [&](const char* key, std::string_view value) {
+    if (!value.empty()) info->set(key, value.substr(0, MPI_MAX_INFO_VAL));
+  };
+  std::error_code ignored;
+  set("command", program_invocation_name);
+  set("argv", program_arguments());
+  set("wdir", std::filesystem::current_path(ignored).native());
+  for (const char* key : kInfoKeys) {
+    if (const char* value = value_from_oshrun(key)) set(key, value);
+  }
   info->set("host", host_name());
   info->set("mpi_memory_alloc_kinds", "mpi,system");
   return info;

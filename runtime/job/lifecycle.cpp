@@ -13,7 +13,6 @@
 #include <thread>
 #include <utility>
 
-#include "base/bulletin.hpp"
 #include "base/diagnostics.hpp"
 #include "base/long_wait.hpp"
 #include "base/misspelt_settings.hpp"
@@ -115,7 +114,6 @@ void detach_child() {
 }
 
 void connect_to_launcher(const char* routine) {
-  bulletin::locate();
   process.manager = ProcessManager::connect().release();
   process.id = ::getpid();
   process.initializing_thread = ::gettid();

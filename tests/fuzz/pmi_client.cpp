@@ -19,11 +19,10 @@ void fuzz(std::string_view input) {
   };
   // Nobody reads the requests, so a client that makes too many must fail and not wait.
   ::fcntl(ends.far.get(), F_SETFL, O_NONBLOCK);
-  ::setenv("PMI_FD", std::to_string(::dup(ends.far.get())).c_str(), 1);
   ::setenv("PMI_RANK", "0", 1);
   ::setenv("PMI_SIZE", "2", 1);
-  reply("cmd=response_to_init rc=0\ncmd=my_kvsname kvsname=job\n");
-  const auto client = pmi::connect_client();
+  reply("cmd=response_to_init rc=0\ncmd=my_kvsname kvsname=job\ncmd=appnum appnum=0\n");
+  const auto client = pmi::connect_client(Descriptor(::dup(ends.far.get()))).manager;
 
   reply(input);
   ::shutdown(ends.near.get(), SHUT_WR);

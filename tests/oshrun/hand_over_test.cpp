@@ -50,15 +50,18 @@ class HandOver : public testing::Test {
         .out;
   }
 
-  const std::string ending_ =
-      " -n 4 " + fs::canonical(tool("oshrun")).string() + " --as-pe +job +: +--mca";
+  static std::string ending(const std::string& layout = "") {
+    return " -n 4 " + fs::canonical(tool("oshrun")).string() + " --as-pe " + layout +
+           "+job +: +--mca";
+  }
+
   ScratchFolder folder_;
 };
 
 TEST_F(HandOver, SpeaksToHydra) {
   install("bin/mpiexec.hydra");
   EXPECT_EQ(with_every_option("hydra"),
-            "mpiexec.hydra -genvall -bind-to core:3 -f [a:3][b:1] -prepend-rank" + ending_);
+            "mpiexec.hydra -genvall -bind-to core:3 -f [a:3][b:1] -prepend-rank" + ending());
 }
 
 TEST_F(HandOver, SpeaksToOpenMpiAndToPrterun) {
@@ -67,11 +70,11 @@ TEST_F(HandOver, SpeaksToOpenMpiAndToPrterun) {
   const std::string places =
       " --bind-to core:overload-allowed --map-by slot:OVERSUBSCRIBE:PE=3"
       " --hostfile [a slots=3][b slots=1] ";
-  const std::string rest = " -x PATH -x OMP_NUM_THREADS -x DISPLAY -x FARSIDE_DEBUG" + ending_;
+  const std::string names = " -x PATH -x OMP_NUM_THREADS -x DISPLAY -x FARSIDE_DEBUG";
   EXPECT_EQ(with_every_option("openmpi"),
-            "orterun" + places + "--report-bindings --tag-output" + rest);
+            "orterun" + places + "--report-bindings --tag-output" + names + ending());
   EXPECT_EQ(with_every_option("prterun"),
-            "prterun" + places + "--display bind --output tag" + rest);
+            "prterun" + places + "--display bind --output tag" + names + ending("on=a:3 on=b:1 "));
 }
 
 TEST_F(HandOver, SpeaksToSrun) {
@@ -79,7 +82,7 @@ TEST_F(HandOver, SpeaksToSrun) {
   EXPECT_EQ(with_every_option("srun"),
             "srun --mpi=pmix --export=ALL --input=0 --kill-on-bad-exit=1 --distribution=arbitrary "
             "--nodelist=[a*3][b*1] --cpu-bind=verbose,cores --cpus-per-task=3 --label" +
-                ending_);
+                ending());
 }
 
 TEST_F(HandOver, PassesOnATimeoutRoundedUp) {

@@ -84,7 +84,7 @@ TEST(Options, RefusesAMistakeWithItsCure) {
       {{"--mca", "size", "1g", "echo"}, "The nearest is node_size;"},
       {{"--mca", "atomic", "nic", "echo"}, "The nearest is atomics;"},
       {{"--mca", "mpool_rdma_print_stat", "1", "echo"}, "The nearest is mpool_rdma_print_stats;"},
-      {{"--map-by", "ppr:2:node", "echo"}, "Give it with -n"},
+      {{"--map-by", "ppr:2:l3cache", "echo"}, "Give it with -n"},
       {{"--timeout", "0", "echo"}, "such as 30 or 0.5"},
       {{"--timeout", "-1", "echo"}, "'-1' is no time limit"},
       {{"--timeout", "5m", "echo"}, "'5m' is no time limit"},
@@ -140,12 +140,18 @@ TEST(Launch, FindsAProgramInTheCurrentFolder) {
   EXPECT_EQ(run({"env", "-C", folder.path(), tool("oshrun"), "-n", "1", "nearby"}).out, "found\n");
 }
 
-TEST(Launch, AddsOnlyItsOwnPmiVariables) {
+TEST(Launch, AddsOnlyItsOwnVariables) {
   const Outcome outcome =
-      run({"env", "-i", "A=1", "PMIX_RANK=7", "PMI_PORT=1", tool("oshrun"), "-n", "1", "env"});
-  EXPECT_THAT(sorted_lines(outcome.out),
-              testing::ElementsAre("A=1", StartsWith("PMI_FARSIDE_BULLETIN="),
-                                   StartsWith("PMI_FD="), "PMI_RANK=0", "PMI_SIZE=1"));
+      run({"env", "-i", "A=1", "PMIX_RANK=7", "PMI_PORT=1", "OMPI_COMM_WORLD_NODE_RANK=7",
+           "OSHRUN_APPNUM=7", tool("oshrun"), "-n", "1", "env"});
+  EXPECT_THAT(
+      sorted_lines(outcome.out),
+      testing::ElementsAre("A=1", "MPI_LOCALNRANKS=1", "MPI_LOCALRANKID=0",
+                           "OMPI_COMM_WORLD_LOCAL_RANK=0", "OMPI_COMM_WORLD_LOCAL_SIZE=1",
+                           "OMPI_COMM_WORLD_RANK=0", "OMPI_COMM_WORLD_SIZE=1",
+                           StartsWith("OSHRUN_PE="), StartsWith("PMI_FARSIDE_BULLETIN="),
+                           StartsWith("PMI_FARSIDE_FD="), StartsWith("PMI_FARSIDE_LISTENER="),
+                           StartsWith("PMI_FD="), "PMI_RANK=0", "PMI_SIZE=1"));
 }
 
 TEST(Launch, PassesDownTheUsersDescriptorsAndOneMore) {

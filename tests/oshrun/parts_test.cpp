@@ -8,6 +8,7 @@
 
 #include "base/text.hpp"
 #include "tools/oshrun/core_claims.hpp"
+#include "tools/oshrun/layout.hpp"
 #include "tools/oshrun/line_merger.hpp"
 #include "tools/oshrun/placement.hpp"
 
@@ -116,6 +117,60 @@ TEST(Placement, SharesAreEqualDisjointAndLocalWhateverIsTaken) {
   }
 }
 
+Mapping mapping_of(const char* map_by, const char* rank_by = nullptr,
+                   const char* bind_to = nullptr) {
+  Mapping mapping;
+  mapping.read_map_by(map_by);
+  if (rank_by) mapping.read_rank_by(rank_by);
+  if (bind_to) mapping.read_bind_to(bind_to);
+  return mapping;
+}
+
+TEST(Mapping, DealsPesToTheUnitsOfAHost) {
+  const auto mapped = [](int pes, const Mapping& mapping, const char* description = kTwoNodes) {
+    return bound(description, mapping.request(pes, 1));
+  };
+  EXPECT_EQ(mapped(4, mapping_of("socket")), (Sets{{0, 1}, {4, 5}, {2, 3}, {6, 7}}));
+  EXPECT_EQ(mapped(3, mapping_of("numa", nullptr, "core")), (Sets{{0}, {4}, {1}}));
+  EXPECT_EQ(mapped(3, mapping_of("numa", "core", "core")), (Sets{{0}, {1}, {4}}));
+  EXPECT_EQ(mapped(3, mapping_of("ppr:3:package")), (Sets{{0}, {1}, {2}}));
+  EXPECT_EQ(mapped(2, mapping_of("ppr:1:socket:PE=2")), (Sets{{0, 1}, {4, 5}}));
+  EXPECT_EQ(mapped(2, mapping_of("slot:PE=3")), (Sets{{0, 1, 2}, {3, 4, 5}}));
+  EXPECT_EQ(mapped(2, mapping_of("slot", nullptr, "core:2")), (Sets{{0, 1}, {2, 3}}));
+  EXPECT_EQ(mapped(3, mapping_of("hwthread"), kSiblings), (Sets{{0}, {2}, {1}}));
+  EXPECT_EQ(count_units(machine(kTwoNodes), Unit::kPackage), 2);
+}
+
+/// A letter for each PE. A part is its count, or 0, and its hosts.
+std::string hosts_of(const Mapping& mapping,
+                     const std::vector<std::pair<int, std::string>>& parts) {
+  std::vector<Demand> demands;
+  for (const auto& [pes, hosts] : parts) {
+    Demand& demand = demands.emplace_back();
+    if (pes > 0) demand.pes = pes;
+    if (!hosts.empty()) demand.hosts.add(hosts, "the test");
+  }
+  std::string letters;
+  for (const Host& run : lay_out(demands, mapping)) {
+    letters.append(static_cast<std::size_t>(run.slots), run.name.front());
+  }
+  return letters;
+}
+
+TEST(Mapping, DealsPesToHosts) {
+  EXPECT_EQ(hosts_of({}, {{5, "a:4,b:4"}}), "aaaab");
+  EXPECT_EQ(hosts_of(mapping_of("node"), {{0, "a:2,b:4"}}), "ababbb");
+  EXPECT_EQ(hosts_of(mapping_of("node", "slot"), {{5, "a:4,b:4"}}), "aaabb");
+  EXPECT_EQ(hosts_of(mapping_of("slot", "node"), {{5, "a:4,b:4"}}), "abaaa");
+  EXPECT_EQ(hosts_of(mapping_of("ppr:3:node"), {{0, "a:8,b"}}), "aaabbb");
+  EXPECT_EQ(hosts_of(mapping_of("ppr:2:node", "node"), {{0, "a,b"}}), "abab");
+}
+
+TEST(Mapping, PartsWithTheSameHostsTakeTheirSlotsInOrder) {
+  EXPECT_EQ(hosts_of({}, {{1, "a:2,b:2"}, {2, ""}}), "aab");
+  EXPECT_EQ(hosts_of({}, {{1, "a,b"}, {0, "c:2"}, {1, "a,b"}}), "accb");
+}
+
 TEST(Placement, IsDescribedInRanges) {
   EXPECT_EQ(describe_binding({.cpus = {{0}, {1, 2, 3, 6}}}, 1), "PE 1 is bound to CPUs 1-3,6");
   EXPECT_EQ(describe_binding(place({}, {}, {1}), 0),
@@ -141,7 +196,7 @@ constexpr Time kStart{};
 constexpr Time kPrompted = kStart + LineMerger::kPromptDelay;
 
 TEST(LineMerger, HoldsAPieceUntilItsLineEnds) {
-  LineMerger merger(2, false);
+  LineMerger merger(2, "");
   merger.add(0, "one\ntw", kStart);
   merger.add(1, "other\n", kStart);
   EXPECT_EQ(merger.take(kStart), "one\nother\n");
@@ -151,7 +206,7 @@ TEST(LineMerger, HoldsAPieceUntilItsLineEnds) {
 }
 
 TEST(LineMerger, ShowsAPromptAndMakesOthersWaitForItsEnd) {
-  LineMerger merger(2, true);
+  LineMerger merger(2, "[%r] ");
   merger.add(0, "Name? ", kStart);
   EXPECT_EQ(merger.deadline(), kPrompted);
   EXPECT_EQ(merger.take(kPrompted), "[0] Name? ");
@@ -162,7 +217,7 @@ TEST(LineMerger, ShowsAPromptAndMakesOthersWaitForItsEnd) {
 }
 
 TEST(LineMerger, EndsALineThatKeepsOthersWaitingTooLong) {
-  LineMerger merger(2, true);
+  LineMerger merger(2, "[%r] ");
   merger.add(0, "Working", kStart);
   merger.take(kPrompted);
   merger.add(1, "other\n", kPrompted);
@@ -175,7 +230,7 @@ TEST(LineMerger, EndsALineThatKeepsOthersWaitingTooLong) {
 }
 
 TEST(LineMerger, HoldsOnlySoMuchOfAGiantLine) {
-  LineMerger merger(2, false);
+  LineMerger merger(2, "");
   const std::string first(LineMerger::kHeldBytes, 'a');
   const std::string second(LineMerger::kHeldBytes, 'b');
   merger.add(0, first, kStart);
@@ -188,7 +243,7 @@ TEST(LineMerger, HoldsOnlySoMuchOfAGiantLine) {
 }
 
 TEST(LineMerger, KeepsTheLastPiecesOfPesApart) {
-  LineMerger merger(2, false);
+  LineMerger merger(2, "");
   merger.add(0, "a", kStart);
   merger.add(1, "b", kStart);
   merger.close(0);

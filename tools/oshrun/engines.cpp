@@ -34,6 +34,11 @@ constexpr std::array kCandidates{
     Candidate{Launcher::kSrun, "srun", "srun", "Slurm (Debian: slurm-client)", false},
 };
 
+std::optional<std::int64_t> number_in(const char* variable) {
+  const char* text = std::getenv(variable);
+  return parse_integer(text ? text : "");
+}
+
 std::string answer_of(const std::string& launcher, const std::string& option) {
   return output_of({launcher, option}, ErrorOutput::kept, std::chrono::minutes(1));
 }
@@ -60,9 +65,11 @@ std::optional<std::string> path_of(const Candidate& candidate) {
 
 }  // namespace
 
-Launcher launcher_named(const std::string& name) {
+std::optional<Launcher> launcher_named(const std::string& name) {
   const std::string word = lower_case(name);
-  if (word == "local") return Launcher::kLocal;
+  if (word == "local" || word == "fork") return Launcher::kLocal;
+  if (word == "slurm") return Launcher::kSrun;
+  if (word == "ssh") return std::nullopt;
   for (const Candidate& candidate : kCandidates) {
     if (candidate.name == word) return candidate.launcher;
   }
@@ -83,19 +90,17 @@ Engine find_engine(std::optional<Launcher> wanted) {
 
 bool is_in_slurm_allocation() { return std::getenv("SLURM_JOB_ID") && !is_slurm_task(); }
 
+int slurm_node_count() { return static_cast<int>(number_in("SLURM_JOB_NUM_NODES").value_or(0)); }
+
 void warn_of_unused_slurm_nodes(int pes) {
-  const auto number_in = [](const char* variable) {
-    const char* text = std::getenv(variable);
-    return parse_integer(text ? text : "");
-  };
-  const auto nodes = number_in("SLURM_JOB_NUM_NODES").value_or(1);
+  const int nodes = slurm_node_count();
   if (nodes <= 1 || pes <= number_in("SLURM_CPUS_ON_NODE").value_or(pes)) return;
   std::fprintf(stderr,
-               "oshrun: all %d PEs start on this one of the job's %jd nodes, since oshrun has the "
+               "oshrun: all %d PEs start on this one of the job's %d nodes, since oshrun has the "
                "environment of a task of srun.\n"
                "  To use them all, run SLURM_OVERLAP=1 oshrun --launcher srun. To stay here, add "
                "--launcher local.\n",
-               pes, std::intmax_t{nodes});
+               pes, nodes);
 }
 
 std::string slurm_protocol(const std::string& srun) {

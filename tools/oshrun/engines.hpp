@@ -8,8 +8,9 @@ namespace farside::oshrun {
 
 enum class Launcher { kLocal, kSrun, kPrterun, kOpenMpi, kHydra };
 
-/// From its name on the command line. Throws a Refusal for an unknown one.
-Launcher launcher_named(const std::string& name);
+/// From its name on the command line, or from Hydra's for a way to start processes. Nothing if any
+/// will do. Throws a Refusal for an unknown one.
+std::optional<Launcher> launcher_named(const std::string& name);
 
 struct Engine {
   Launcher launcher;
@@ -22,6 +23,9 @@ Engine find_engine(std::optional<Launcher> wanted);
 /// Whether Slurm has given this process nodes to start a job on. A task of a step has had its
 /// share of them.
 bool is_in_slurm_allocation();
+
+/// 0 outside an allocation.
+int slurm_node_count();
 
 /// For a job that stays in a task, such as the shell of `srun --pty`, and is too large for its
 /// node.

@@ -30,7 +30,8 @@ std::optional<Ends> make_terminal(int model) {
 
 }  // namespace
 
-Forwarder::Forwarder(int sink, std::size_t pes, bool tagged) : sink_(sink), merger_(pes, tagged) {}
+Forwarder::Forwarder(int sink, std::size_t pes, const std::string& tag)
+    : sink_(sink), merger_(pes, tag) {}
 
 Forwarder::~Forwarder() {
   if (thread_.valid()) finish("");

@@ -17,7 +17,7 @@ namespace farside::oshrun {
 /// It has a thread of its own, so a reader that stalls holds up only the PEs that write to it.
 class Forwarder {
  public:
-  Forwarder(int sink, std::size_t pes, bool tagged);
+  Forwarder(int sink, std::size_t pes, const std::string& tag);
   Forwarder(const Forwarder&) = delete;
   Forwarder& operator=(const Forwarder&) = delete;
   ~Forwarder();

@@ -1,6 +1,7 @@
 // The hosts of a job: how people list them, and how many PEs each gets.
 #pragma once
 
+#include <compare>
 #include <string>
 #include <string_view>
 #include <unordered_map>
@@ -14,7 +15,7 @@ struct Host {
   std::string name;  ///< Safe as a word of a command: never an option, and plain to a shell.
   int slots;
 
-  bool operator==(const Host&) const = default;
+  std::strong_ordering operator<=>(const Host&) const = default;
 };
 
 /// A host that is named again keeps its first place, and gains slots. A mistake throws a Refusal.
@@ -25,6 +26,7 @@ class HostList {
   void add_file(const std::string& path);
 
   bool empty() const { return hosts_.empty(); }
+  int size() const { return static_cast<int>(hosts_.size()); }
   int slots() const { return slots_; }
 
   /// Fills the slots in order, as often as it takes. A host that gets no PE is left out.

@@ -42,9 +42,9 @@ Job::Job(Front& front, std::size_t pes, const Rules& rules)
   // Where both streams go to one place, one pipe keeps a PE's lines in order and others' whole.
   const FileStatus out = file_behind(STDOUT_FILENO);
   const FileStatus err = file_behind(STDERR_FILENO);
-  outputs_.emplace_back(STDOUT_FILENO, pes, rules.tags_output);
+  outputs_.emplace_back(STDOUT_FILENO, pes, rules.tag);
   if (out.st_dev != err.st_dev || out.st_ino != err.st_ino) {
-    outputs_.emplace_back(STDERR_FILENO, pes, rules.tags_output);
+    outputs_.emplace_back(STDERR_FILENO, pes, rules.tag);
   }
 }
 
@@ -77,7 +77,7 @@ void Job::start(Spawner& spawner, const Placement& placement) {
   for (std::size_t pe = 0; pe < pes_; ++pe) {
     const Descriptor out = outputs_.front().connect();
     const Descriptor err = outputs_.size() > 1 ? outputs_.back().connect() : Descriptor();
-    const Descriptor pmi = pmi_.connect(pe);
+    const Descriptor pmi = pmi_.connect(pe, spawner.application_of(pe));
     const pid_t pid = spawner.spawn({.number = pe,
                                      .job_size = pes_,
                                      .cpus = placement.cpus.empty() ? nullptr : &placement.cpus[pe],
@@ -91,12 +91,18 @@ void Job::start(Spawner& spawner, const Placement& placement) {
 
 void Job::wait_and_serve() {
   std::vector<pollfd> watched;
-  watched.reserve(pes_ + 2);
+  watched.reserve(pes_ + 3);
   for (std::size_t pe = 0; pe < pes_; ++pe) watched.push_back(pmi_.interest(pe));
   for (const pollfd& interest : front_.interests()) watched.push_back(interest);
+  const std::size_t before_listener = watched.size();
+  listener_.add_interests(watched);
   wait_for(watched, next_duty());
   for (std::size_t pe = 0; pe < pes_; ++pe) {
     if (watched[pe].revents != 0) pmi_.serve(pe);
+  }
+  const auto callers = std::span(watched).subspan(before_listener);
+  if (std::any_of(callers.begin(), callers.end(), [](pollfd one) { return one.revents != 0; })) {
+    listener_.serve(pmi_);
   }
 }
 

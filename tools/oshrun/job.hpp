@@ -13,6 +13,7 @@
 #include "tools/oshrun/forwarder.hpp"
 #include "tools/oshrun/front.hpp"
 #include "tools/oshrun/placement.hpp"
+#include "tools/oshrun/pmi_listener.hpp"
 #include "tools/oshrun/pmi_server.hpp"
 #include "tools/oshrun/spawner.hpp"
 #include "tools/oshrun/whereabouts.hpp"
@@ -22,7 +23,7 @@ namespace farside::oshrun {
 class Job {
  public:
   struct Rules {
-    bool tags_output;
+    std::string tag;
     std::optional<Seconds> timeout;
     bool watches_for_deadlock;
   };
@@ -55,6 +56,7 @@ class Job {
   Front& front_;
   std::size_t pes_;
   PmiServer pmi_;
+  PmiListener listener_;
   std::deque<Forwarder> outputs_;  ///< Standard output first and standard error last; maybe one.
   RunningPes running_;
   BulletinReader bulletin_;

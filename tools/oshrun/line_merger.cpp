@@ -3,7 +3,15 @@
 #include <algorithm>
 #include <utility>
 
+#include "tools/oshrun/redirection.hpp"
+
 namespace farside::oshrun {
+
+LineMerger::LineMerger(std::size_t pes, const std::string& tag) : sources_(pes) {
+  for (std::size_t pe = 0; pe < pes; ++pe) {
+    sources_[pe].tag = expand_pattern(tag, static_cast<int>(pe), static_cast<int>(pes));
+  }
+}
 
 void LineMerger::add(std::size_t pe, std::string_view bytes, Time now) {
   Source& source = sources_[pe];
@@ -67,11 +75,10 @@ void LineMerger::pass_whole_lines(Source& source, Time now) {
 void LineMerger::pass(Source& source, std::size_t bytes, Time now) {
   if (bytes == 0) return;
   const std::string_view text = std::string_view(source.held).substr(0, bytes);
-  if (tagged_) {
-    const std::string tag = std::to_string(&source - sources_.data());
+  if (!source.tag.empty()) {
     bool starts_line = !open_;
     for (const char c : text) {
-      if (starts_line) ready_.append("[").append(tag).append("] ");
+      if (starts_line) ready_ += source.tag;
       ready_ += c;
       starts_line = c == '\n';
     }

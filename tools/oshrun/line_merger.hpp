@@ -19,7 +19,8 @@ class LineMerger {
   static constexpr std::chrono::milliseconds kOpenLinePatience{1000};
   static constexpr std::size_t kHeldBytes = std::size_t{64} * 1024;
 
-  LineMerger(std::size_t pes, bool tagged) : sources_(pes), tagged_(tagged) {}
+  /// Each line starts with the pattern `tag`, which may be empty.
+  LineMerger(std::size_t pes, const std::string& tag);
 
   /// False while so much of the PE's output is held that it should wait.
   bool has_room(std::size_t pe) const { return sources_[pe].held.size() < kHeldBytes; }
@@ -37,6 +38,7 @@ class LineMerger {
 
  private:
   struct Source {
+    std::string tag;
     std::string held;
     Time since;  ///< When `held` began to wait.
     bool closed = false;
@@ -48,7 +50,6 @@ class LineMerger {
   void pass(Source& source, std::size_t bytes, Time now);
 
   std::vector<Source> sources_;
-  bool tagged_;
   std::string ready_;
   Source* open_ = nullptr;
   Time opened_;

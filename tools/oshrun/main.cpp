@@ -5,6 +5,8 @@
 #include <cstdio>
 
 #include "base/machine.hpp"
+#include "base/text.hpp"
+#include "tools/oshrun/as_pe.hpp"
 #include "tools/oshrun/core_claims.hpp"
 #include "tools/oshrun/environment.hpp"
 #include "tools/oshrun/hand_over.hpp"
@@ -15,23 +17,50 @@
 namespace farside::oshrun {
 namespace {
 
+void check_reader(const Options& options, int pes) {
+  if (options.redirection.reader.value_or(0) < pes) return;
+  refuse(format("--stdin %d names no PE of %d", *options.redirection.reader, pes),
+         "The first PE's number is 0");
+}
+
+int count_pes_here(const Options& options, const std::vector<Core>& cores,
+                   std::optional<double> quota) {
+  const Mapping& mapping = options.mapping;
+  const int hosts = std::max(1, static_cast<int>(options.layout.size()));
+  const int units = count_units(cores, mapping.unit);
+  const int slots =
+      default_pe_count(mapping.counts_hardware_threads ? hardware_threads(cores) : cores, quota);
+  const std::int64_t pes = options.pes ? *options.pes
+                           : mapping.per_unit
+                               ? std::int64_t{*mapping.per_unit} * units * hosts
+                               : std::clamp(slots / mapping.cpus_per_pe.value_or(1), 1, kMaxPes);
+  if (pes > kMaxPes) refuse_pe_count(std::to_string(pes));
+  // Named hosts have had their checks.
+  if (options.layout.empty() || mapping.is_within_hosts()) {
+    mapping.check_room(static_cast<int>(pes), units * hosts);
+  }
+  if (options.layout.empty()) mapping.check_slots(static_cast<int>(pes), slots);
+  return static_cast<int>(pes);
+}
+
 int run_here(const Options& options) {
-  if (options.pes > kMaxPes) refuse_pe_count(std::to_string(*options.pes));
-  Spawner spawner(options.command);
+  Spawner spawner(options.parts, options.redirection);
   Front front;
 
-  const bool needs_cores = !options.pes || options.bind_to != BindTo::kNone;
+  const Mapping& mapping = options.mapping;
+  const bool needs_cores = !options.pes || mapping != Mapping{.bind_to = BindTo::kNone};
   const std::vector<Core> cores = needs_cores ? usable_cores() : std::vector<Core>();
   const std::optional<double> quota = processor_quota();
-  const int pes = options.pes.value_or(std::min(default_pe_count(cores, quota), kMaxPes));
+  const int pes = count_pes_here(options, cores, quota);
+  check_reader(options, pes);
   spawner.make_room(static_cast<std::size_t>(pes));
 
-  Job job(front, static_cast<std::size_t>(pes),
-          {options.tag_output, options.timeout, checks_fully()});
+  Job job(front, static_cast<std::size_t>(pes), {options.tag, options.timeout, checks_fully()});
   {
     CoreClaims claims;  // Given up before the wait for a slow reader.
-    const Placement placement =
-        claims.place_and_claim(cores, {pes, options.bind_to, threads_of_a_pe(), quota});
+    Request request = mapping.request(pes, threads_of_a_pe(options));
+    request.quota = quota;
+    const Placement placement = claims.place_and_claim(cores, request);
     for (int pe = 0; options.report_bindings && pe < pes; ++pe) {
       std::fprintf(stderr, "oshrun: %s.\n", describe_binding(placement, pe).c_str());
     }
@@ -41,29 +70,31 @@ int run_here(const Options& options) {
 }
 
 /// Nothing if any engine will do.
-std::optional<Launcher> choose_launcher(const Options& options, const std::vector<Host>& hosts) {
+std::optional<Launcher> choose_launcher(const Options& options) {
   if (options.launcher) return options.launcher;
+  const Layout& hosts = options.layout;
   const bool is_here = std::all_of(hosts.begin(), hosts.end(), is_this_machine);
   if (is_in_slurm_allocation() && (hosts.empty() || !is_here)) return Launcher::kSrun;
   return is_here ? std::optional(Launcher::kLocal) : std::nullopt;
 }
 
 int launch(const Options& options) {
+  if (options.pes) check_reader(options, *options.pes);
   prepare_environment(options);
-  const std::vector<Host> hosts = options.hosts.deal(options.pes.value_or(0));
-  const std::optional<Launcher> launcher = choose_launcher(options, hosts);
+  redirect_job(options.redirection);
+  const std::optional<Launcher> launcher = choose_launcher(options);
   const bool is_local = launcher == Launcher::kLocal;
-  if (is_local && !options.launcher && hosts.empty()) {
+  if (is_local && !options.launcher && options.layout.empty()) {
     warn_of_unused_slurm_nodes(options.pes.value_or(1));
   }
   if (!options.profile_page) {
     if (is_local) return run_here(options);
-    hand_over(find_engine(launcher), hosts, options);
+    hand_over(find_engine(launcher), options);
   }
 
-  const Profile profile(options.command.front(), *options.profile_page);
+  const Profile profile(options.parts.front().command.front(), *options.profile_page);
   const int status =
-      is_local ? run_here(options) : hand_over_and_wait(find_engine(launcher), hosts, options);
+      is_local ? run_here(options) : hand_over_and_wait(find_engine(launcher), options);
   return profile.report() ? status : std::max(status, 1);
 }
 
@@ -73,7 +104,7 @@ int launch(const Options& options) {
 int main(int argc, char** argv) {
   using namespace farside::oshrun;
   try {
-    if (argc > 1 && argv[1] == kAsPeOption) become_pe({argv + 2, argv + argc});
+    if (argc > 1 && argv[1] == kAsPeOption) run_as_pe({argv + 2, argv + argc});
     const auto options = parse_options({argv + 1, argv + argc});
     return options ? launch(*options) : 0;
   } catch (const Refusal& refusal) {

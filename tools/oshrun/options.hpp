@@ -3,12 +3,11 @@
 
 #include <optional>
 #include <string>
-#include <utility>
 #include <vector>
 
 #include "tools/oshrun/engines.hpp"
-#include "tools/oshrun/hosts.hpp"
-#include "tools/oshrun/placement.hpp"
+#include "tools/oshrun/layout.hpp"
+#include "tools/oshrun/part.hpp"
 #include "tools/oshrun/system.hpp"
 
 namespace farside::oshrun {
@@ -17,21 +16,24 @@ namespace farside::oshrun {
 inline constexpr int kMaxPes = 4096;
 
 struct Options {
-  std::optional<int> pes;  ///< Always set if there are hosts.
-  HostList hosts;
+  std::vector<Part> parts;
+  std::optional<int> pes;  ///< Of all parts. Empty if that depends on the machine.
+  Layout layout;           ///< Empty if no host is named.
+  Mapping mapping;
   std::optional<Launcher> launcher;
-  std::vector<std::pair<std::string, std::string>> variables;  ///< A later one wins.
-  BindTo bind_to = BindTo::kShare;
+  Variables variables;  ///< Of all parts.
   bool report_bindings = false;
-  bool tag_output = false;
+  std::string tag;  ///< A pattern that starts each line of output.
+  Redirection redirection;
   std::optional<Seconds> timeout;
   std::optional<std::string> profile_page;  ///< Empty for the usual name.
-  std::vector<std::string> command;
 };
+
+inline constexpr const char* kUsualTag = "[%r] ";
 
 [[noreturn]] void refuse_pe_count(const std::string& text);
 
 /// Gives nothing once it has printed the help or the version. Throws a Refusal for a mistake.
-std::optional<Options> parse_options(std::vector<std::string> words);
+std::optional<Options> parse_options(const Words& words);
 
 }  // namespace farside::oshrun

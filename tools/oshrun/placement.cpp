@@ -83,19 +83,6 @@ Placement deal(const Cores& units, std::size_t pes, std::size_t threads) {
   return placement;
 }
 
-/// Each hardware thread as a unit of its own. A core's second comes after every core's first.
-Cores hardware_threads(const Cores& cores) {
-  Cores units;
-  const std::size_t count = count_cpus(cores);
-  for (std::size_t sibling = 0; units.size() < count; ++sibling) {
-    for (const Core& core : cores) {
-      if (sibling >= core.cpus.size()) continue;
-      units.emplace_back(core).cpus = {core.cpus[sibling]};
-    }
-  }
-  return units;
-}
-
 Cores free_first(Cores units, const std::set<int>& taken) {
   std::stable_partition(units.begin(), units.end(),
                         [&](const Core& unit) { return !taken.contains(unit.id); });
@@ -140,7 +127,89 @@ Placement share(const Cores& cores, const std::set<int>& taken, const Request& r
   return placement;
 }
 
+std::vector<Cores> units_of(const Cores& cores, Unit unit) {
+  if (unit == Unit::kPackage) return group_by(cores, &Core::package);
+  if (unit == Unit::kNuma) return group_by(cores, &Core::numa_node);
+  if (unit != Unit::kCore && unit != Unit::kHardwareThread) return {cores};
+  std::vector<Cores> units;
+  for (const Core& core : cores) {
+    if (unit == Unit::kCore) {
+      units.push_back({core});
+    } else {
+      for (const Core& thread : hardware_threads({core})) units.push_back({thread});
+    }
+  }
+  return units;
+}
+
+/// The unit of each PE.
+std::vector<std::size_t> map_to_units(std::size_t units, const Request& request) {
+  const auto run = static_cast<std::size_t>(request.per_unit.value_or(1));
+  std::vector<std::size_t> counts(units);
+  std::vector<std::pair<std::size_t, std::size_t>> places;  // A unit, and a place within it.
+  for (std::size_t pe = 0; pe < static_cast<std::size_t>(request.pes); ++pe) {
+    const std::size_t unit = pe / run % units;
+    places.emplace_back(unit, counts[unit]++);
+  }
+  std::sort(places.begin(), places.end(), [&](const auto& a, const auto& b) {
+    return request.alternates ? std::pair(a.second, a.first) < std::pair(b.second, b.first) : a < b;
+  });
+  std::vector<std::size_t> unit_of_pe;
+  for (const auto& place : places) unit_of_pe.push_back(place.first);
+  return unit_of_pe;
+}
+
+/// The unit, or as much more as the binding needs.
+Cores reach_of(const Cores& unit, const Cores& cores, BindTo bind_to) {
+  if (bind_to == BindTo::kShare || bind_to == BindTo::kHardwareThread) return unit;
+  int Core::*domain = bind_to == BindTo::kCore   ? &Core::id
+                      : bind_to == BindTo::kNuma ? &Core::numa_node
+                                                 : &Core::package;
+  Cores reach = cores;
+  std::erase_if(reach, [&](const Core& core) {
+    return std::none_of(unit.begin(), unit.end(),
+                        [&](const Core& own) { return own.*domain == core.*domain; });
+  });
+  return reach;
+}
+
+/// Each unit's PEs are placed in it as a job of their own would be, and never outside it.
+Placement place_by_unit(const Cores& cores, const std::set<int>& taken, const Request& request) {
+  const std::vector<Cores> units = units_of(cores, request.unit);
+  const std::vector<std::size_t> unit_of_pe = map_to_units(units.size(), request);
+  Placement whole{.cpus = std::vector<Cpus>(unit_of_pe.size())};
+  for (std::size_t unit = 0; unit < units.size(); ++unit) {
+    const auto pes = static_cast<int>(std::count(unit_of_pe.begin(), unit_of_pe.end(), unit));
+    if (pes == 0) continue;
+    const Cores reach = reach_of(units[unit], cores, request.bind_to);
+    Placement inner = place(reach, taken, {pes, request.bind_to, request.threads});
+    if (inner.cpus.empty())
+      inner = fill_domains(reach, &Core::package, static_cast<std::size_t>(pes));
+    whole.cores.merge(inner.cores);
+    for (std::size_t pe = 0, next = 0; pe < unit_of_pe.size(); ++pe) {
+      if (unit_of_pe[pe] == unit) whole.cpus[pe] = inner.cpus[next++];
+    }
+  }
+  return whole;
+}
+
 }  // namespace
+
+Cores hardware_threads(const Cores& cores) {
+  Cores units;
+  const std::size_t count = count_cpus(cores);
+  for (std::size_t sibling = 0; units.size() < count; ++sibling) {
+    for (const Core& core : cores) {
+      if (sibling >= core.cpus.size()) continue;
+      units.emplace_back(core).cpus = {core.cpus[sibling]};
+    }
+  }
+  return units;
+}
+
+int count_units(const Cores& cores, Unit unit) {
+  return std::max(1, static_cast<int>(units_of(cores, unit).size()));
+}
 
 int default_pe_count(const Cores& cores, std::optional<double> quota) {
   const auto count = static_cast<double>(cores.size());
@@ -150,6 +219,9 @@ int default_pe_count(const Cores& cores, std::optional<double> quota) {
 Placement place(const Cores& cores, const std::set<int>& taken, const Request& request) {
   if (cores.empty() && request.bind_to != BindTo::kNone) {
     return {.why_unbound = "hwloc cannot read this machine"};
+  }
+  if (request.unit != Unit::kSlot && request.bind_to != BindTo::kNone) {
+    return place_by_unit(cores, taken, request);
   }
   const auto pes = static_cast<std::size_t>(request.pes);
   const auto threads = static_cast<std::size_t>(request.threads);

@@ -36,10 +36,21 @@ PmiServer::PmiServer(std::size_t pes, EndJob end_job)
   values_.emplace("PMI_process_mapping", format("(vector,(0,1,%zu))", pes));
 }
 
-Descriptor PmiServer::connect(std::size_t pe) {
+Descriptor PmiServer::connect(std::size_t pe, std::size_t application) {
   Ends ends = make_socket_pair();
   clients_[pe].socket = std::move(ends.near);
+  clients_[pe].application = application;
   return std::move(ends.far);
+}
+
+void PmiServer::reconnect(std::size_t pe, Descriptor socket) {
+  if (pe >= clients_.size()) return;
+  Client& client = clients_[pe];
+  if (client.exited || client.stage == Stage::kInitialized) return;
+  client.stage = Stage::kInitialized;
+  client.socket = std::move(socket);
+  client.received.clear();
+  client.unsent = make_line("initack");
 }
 
 pollfd PmiServer::interest(std::size_t pe) const {
@@ -115,7 +126,9 @@ std::string PmiServer::answer(std::size_t pe, std::string_view line) {
                                {"keylen_max", std::to_string(kMaxKeyBytes)},
                                {"vallen_max", std::to_string(pmi::kMaxValueBytes)}});
   }
-  if (command == "get_appnum") return make_line("appnum", {{"appnum", "0"}});
+  if (command == "get_appnum") {
+    return make_line("appnum", {{"appnum", std::to_string(client.application)}});
+  }
   if (command == "get_my_kvsname") {
     return make_line("my_kvsname", {{"kvsname", format("oshrun_%d", ::getpid())}});
   }

@@ -25,7 +25,10 @@ class PmiServer {
   PmiServer(std::size_t pes, EndJob end_job);
 
   /// The end that `pe` talks through.
-  Descriptor connect(std::size_t pe);
+  Descriptor connect(std::size_t pe, std::size_t application = 0);
+
+  /// Takes `socket` in place of the last, unless there is no such PE or a process is that PE now.
+  void reconnect(std::size_t pe, Descriptor socket);
 
   /// What to wait for before `serve` has work.
   pollfd interest(std::size_t pe) const;
@@ -48,6 +51,7 @@ class PmiServer {
     Descriptor socket;
     std::string received;
     std::string unsent;
+    std::size_t application = 0;
     Stage stage = Stage::kSilent;
     bool in_barrier = false;
     bool exited = false;

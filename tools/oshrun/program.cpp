@@ -1,5 +1,6 @@
 #include "tools/oshrun/program.hpp"
 
+#include <cstdlib>
 #include <cstring>
 
 #include "base/text.hpp"
@@ -16,7 +17,23 @@ std::vector<char*> pointers_to(Words& words) {
   return pointers;
 }
 
+bool is_executable_file(const std::string& path) {
+  FileStatus file{};
+  return ::stat(path.c_str(), &file) == 0 && S_ISREG(file.st_mode) &&
+         ::access(path.c_str(), X_OK) == 0;
+}
+
 }  // namespace
+
+bool is_program(const std::string& name) {
+  if (is_executable_file(name)) return true;
+  if (name.find('/') != std::string::npos) return false;
+  const char* path = std::getenv("PATH");
+  const auto folders = split(path ? path : "/bin:/usr/bin", ':');
+  return std::any_of(folders.begin(), folders.end(), [&](std::string_view folder) {
+    return is_executable_file(std::string(folder) + '/' + name);
+  });
+}
 
 int execute(Words command) {
   const std::vector<char*> arguments = pointers_to(command);

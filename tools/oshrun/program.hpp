@@ -7,6 +7,9 @@
 
 namespace farside::oshrun {
 
+/// Whether `execute` would find an executable file.
+bool is_program(const std::string& name);
+
 /// Looks in PATH, and then in the current folder. Returns only an error number.
 int execute(Words command);
 

@@ -6,12 +6,17 @@
 #include <cstdlib>
 #include <utility>
 
+#include "base/pmi_socket.hpp"
 #include "base/text.hpp"
-#include "tools/oshrun/profile.hpp"
-#include "tools/oshrun/program.hpp"
 
 namespace farside::oshrun {
 namespace {
+
+/// Why a PE has not started. It fits a pipe's atomic write.
+struct Failure {
+  int status;
+  std::array<char, 1024> message;
+};
 
 /// Opens /dev/null, after filling any standard descriptor that is closed with it.
 Descriptor open_null() {
@@ -32,15 +37,15 @@ void bind_to(const Cpus& cpus) {
 
 }  // namespace
 
-Spawner::Spawner(std::vector<std::string> command)
-    : command_(std::move(command)), null_(open_null()) {
+Spawner::Spawner(std::vector<Part> parts, Redirection redirection)
+    : parts_(std::move(parts)), redirection_(std::move(redirection)), null_(open_null()) {
   ::sigprocmask(SIG_BLOCK, nullptr, &signal_mask_);
   ::sigaction(SIGCHLD, nullptr, &child_action_);
   ::getrlimit(RLIMIT_NOFILE, &descriptor_limit_);
 }
 
 void Spawner::make_room(std::size_t pes) const {
-  const rlim_t needed = 3 * pes + 24;
+  const rlim_t needed = 3 * pes + 28;
   const rlim_t most = descriptor_limit_.rlim_max;
   if (most < needed) {
     throw Refusal(1, format("%zu PEs need %ju open files, and the limit is %ju.\n"
@@ -63,13 +68,16 @@ void Spawner::become(const Pe& pe, pid_t parent) {
   ::prctl(PR_SET_PDEATHSIG, SIGKILL);
   if (::getppid() != parent) ::_exit(1);
   if (pe.cpus) bind_to(*pe.cpus);
+  const auto number = static_cast<int>(pe.number);
+  const auto size = static_cast<int>(pe.job_size);
 
-  if (pe.number != 0) ::dup2(null_.get(), STDIN_FILENO);
+  if (redirection_.reader != number) ::dup2(null_.get(), STDIN_FILENO);
   ::dup2(pe.out, STDOUT_FILENO);
   ::dup2(pe.err, STDERR_FILENO);
   // This number is below the PE's limit, and is none that the user passed down.
   const int pmi = ::dup2(pe.pmi, null_.get());
   ::setenv("PMI_FD", std::to_string(pmi).c_str(), 1);
+  ::setenv(pmi::kOshrunsSocketVariable, std::to_string(pmi).c_str(), 1);
   ::setenv("PMI_RANK", std::to_string(pe.number).c_str(), 1);
   ::setenv("PMI_SIZE", std::to_string(pe.job_size).c_str(), 1);
 
@@ -77,17 +85,24 @@ void Spawner::become(const Pe& pe, pid_t parent) {
   ::sigaction(SIGCHLD, &child_action_, nullptr);
   ::sigprocmask(SIG_SETMASK, &signal_mask_, nullptr);
 
-  preload_profiler();
-  const int error = execute(command_);
-  [[maybe_unused]] const ssize_t count = ::write(exec_errors_.far.get(), &error, sizeof error);
-  ::_exit(kNotFoundStatus);
+  try {
+    become_pe(parts_, redirection_, {number, size, number, size});
+  } catch (const Refusal& refusal) {
+    Failure failure{refusal.status, {}};
+    std::string_view(refusal.what()).copy(failure.message.data(), failure.message.size() - 1);
+    // A full pipe has reasons enough.
+    ::fcntl(exec_errors_.far.get(), F_SETFL, O_NONBLOCK);
+    [[maybe_unused]] const ssize_t count =
+        ::write(exec_errors_.far.get(), &failure, sizeof failure);
+    ::_exit(refusal.status);
+  }
 }
 
 void Spawner::confirm() {
   exec_errors_.far = {};
-  int error = 0;
-  if (::read(exec_errors_.near.get(), &error, sizeof error) <= 0) return;
-  throw refusal_to_execute(command_.front(), error);
+  Failure failure{};
+  if (::read(exec_errors_.near.get(), &failure, sizeof failure) <= 0) return;
+  throw Refusal(failure.status, failure.message.data());
 }
 
 }  // namespace farside::oshrun

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "base/descriptor.hpp"
+#include "tools/oshrun/part.hpp"
 #include "tools/oshrun/system.hpp"
 #include "tools/oshrun/topology.hpp"
 
@@ -27,7 +28,9 @@ class Spawner {
   };
 
   /// Make it before oshrun changes its signals or limits, or opens anything.
-  explicit Spawner(std::vector<std::string> command);
+  Spawner(std::vector<Part> parts, Redirection redirection);
+
+  std::size_t application_of(std::size_t pe) const { return part_of(parts_, static_cast<int>(pe)); }
 
   /// Lets oshrun open the descriptors for `pes` PEs, or throws a Refusal.
   void make_room(std::size_t pes) const;
@@ -41,7 +44,8 @@ class Spawner {
  private:
   [[noreturn]] void become(const Pe& pe, pid_t parent);
 
-  std::vector<std::string> command_;
+  std::vector<Part> parts_;
+  Redirection redirection_;
   sigset_t signal_mask_{};
   struct sigaction child_action_ {};
   rlimit descriptor_limit_{};

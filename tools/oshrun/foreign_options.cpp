@@ -1,4 +1,4 @@
-#include "tools/oshrun/open_mpi_options.hpp"
+#include "tools/oshrun/foreign_options.hpp"
 
 #include <algorithm>
 
