@@ -19,7 +19,7 @@ Words coupled(Words before, const std::string& misuse = "") {
 }
 
 Words on_nodes_of(const std::string& pes) {
-  return {"--transport", "shm," UNRULY, "--mca", "node_size", pes};
+  return {"--transport", std::string("shm,") + UNRULY, "--mca", "node_size", pes};
 }
 
 void expect_success(const Outcome& outcome) {

@@ -23,9 +23,9 @@ TEST(OnlyMpi, ReadingUntouchedGlobalsTakesNoMemory) {
 TEST(OnlyMpi, ThatHoldsForTheArchiveToo) {
   if (SANITIZED) GTEST_SKIP() << "a sanitizer takes memory for what is read";
   const ScratchFolder folder;
-  const Outcome built = run({tool("mpicc"), "-static-farside",
-                             FARSIDE_SOURCE_DIR "/tests/memheap/programs/only_mpi.c", "-ldl", "-o",
-                             folder.path("program")});
+  const std::string source = FARSIDE_SOURCE_DIR "/tests/memheap/programs/only_mpi.c";
+  const Outcome built =
+      run({tool("mpicc"), "-static-farside", source, "-ldl", "-o", folder.path("program")});
   ASSERT_EQ(built.status, 0) << built;
   expect_no_cost({folder.path("program")});
 }
@@ -51,7 +51,7 @@ TEST(OnlyMpi, APlugInStartsOpenShmemAmidThreadsMessagesAndWindows) {
   for (Words command : {Words{},
                         {"--transport", UNRULY},
                         {"--transport", UNRULY, "-x", "UNRULY_LACKS_RDMA=1"},
-                        {"--transport", "shm," UNRULY, "--mca", "node_size", "2"}}) {
+                        {"--transport", std::string("shm,") + UNRULY, "--mca", "node_size", "2"}}) {
     command.insert(command.end(), {ONLY_MPI, PLUG_IN});
     const Outcome outcome = run_job(3, command);
     EXPECT_EQ(outcome.status, 0) << outcome;
