@@ -28,9 +28,9 @@ TEST(VendorNames, GiveTheirResultsInCAndCxx) {
 }
 
 TEST(VendorNames, GiveTheirResultsAcrossANetwork) {
-  expect_job(
-      run_job(3, {"--transport", "shm," UNRULY, "--mca", "node_size", "2", vendor_program()}), 0,
-      twice({"0: 2 from 0 to 1", "1: 2 from 0 to 1", "2: 1 from 2 to 2"}));
+  const std::string transports = "shm," UNRULY;
+  expect_job(run_job(3, {"--transport", transports, "--mca", "node_size", "2", vendor_program()}),
+             0, twice({"0: 2 from 0 to 1", "1: 2 from 0 to 1", "2: 1 from 2 to 2"}));
 }
 
 TEST(VendorNames, AreAllCalled) {
