@@ -47,9 +47,8 @@ static void expect(int holds, const char* what) {
 
 static unsigned char pattern(int pe, size_t at) { return (unsigned char)(1 + at + 64 * (pe % 3)); }
 
+/* All that was sent to this PE has arrived by now. */
 static void reset(void) {
-  shmem_barrier_all();
-  for (size_t at = 0; at < kRoom; at++) source[at] = pattern(me, at);
   memset(dest, 0, kRoom);
   flag = 1;
   shmem_barrier_all();
@@ -257,6 +256,7 @@ int main(void) {
   previous = (me + pes - 1) % pes;
   source = (unsigned char*)shmem_malloc(kRoom);
   dest = (unsigned char*)shmem_malloc(kRoom);
+  for (size_t at = 0; at < kRoom; at++) source[at] = pattern(me, at);
   shmem_team_split_strided(SHMEM_TEAM_WORLD, pes - 1, -1, pes, NULL, 0, &reversed);
   shmem_team_create_ctx(reversed, 0, &backwards);
   reset();
