@@ -55,17 +55,38 @@ MPI_File File::open(Comm& parent, std::string_view name, int mode, MPI_Info info
       file->doomed_path_ = std::filesystem::absolute(Storage::path_of(name));
     }
   });
+  const bool is_sequential = (mode & MPI_MODE_SEQUENTIAL) != 0;
   file->all_or_none([&] {
-    if (!is_first) file->storage.open(name, flags);
+    // The first rank has waited for a pipe's other end, which may have been closed since.
+    if (!is_first) file->storage.open(name, flags | (is_sequential ? O_NONBLOCK : 0));
     if ((mode & MPI_MODE_APPEND) != 0) file->position = file->storage.size();
   });
+  if (is_sequential) file->prepare_pipe();
   file->shared_position.open(*file->comm);
-  file->all_or_none([&] {
-    if (is_first) file->shared_position.set(file->position);
-  });
+  file->set_shared_position(file->position);
   file->hints.set("filename", name.substr(0, MPI_MAX_INFO_VAL));
   file->set_error_handler(null_file().error_handler());
   return publish(file);
+}
+
+void File::prepare_pipe() {
+  is_pipe = std::ranges::max(from_each_peer(comm, int{storage.stream_if_unseekable()})) != 0;
+  if (!is_pipe) return;
+  // A reader on another host would find an empty pipe, and take that for the end.
+  const auto hosts = from_each_peer(comm, std::hash<std::string>{}(host_name()));
+  if ((mode & MPI_MODE_RDONLY) != 0 && std::ranges::count(hosts, hosts[0]) != comm->size()) {
+    fail(MPI_ERR_UNSUPPORTED_OPERATION,
+         "the file is a pipe, which only one host can read.\nOpen it on the ranks of that host.");
+  }
+  pipe_position.open(*comm);
+}
+
+void File::set_shared_position(Count elements) {
+  all_or_none([&] {
+    if (comm->rank != 0) return;
+    shared_position.set(elements);
+    if (is_pipe) pipe_position.set(elements);
+  });
 }
 
 void File::close(MPI_File& handle) {
@@ -73,6 +94,7 @@ void File::close(MPI_File& handle) {
   // It is closed even if the last of its data is lost, and that error goes to its own handler.
   free_handle<File>({&handle, "fh"});
   file->shared_position.close();
+  if (file->is_pipe) file->pipe_position.close();
   try {
     file->all_or_none([&] {
       if ((file->mode & MPI_MODE_DELETE_ON_CLOSE) == 0) file->sync_own_writes();
@@ -170,12 +192,15 @@ void File::set_view(Count displacement, Named<MPI_Datatype> element, Named<MPI_D
     }
     made = {displacement, element, pattern, representation};
     made.require_order((mode & MPI_MODE_RDONLY) != 0);
+    if (is_pipe && (made.has_holes() || displacement != view.byte_offset(shared_position.add(0)))) {
+      fail(MPI_ERR_UNSUPPORTED_OPERATION,
+           "the file is a pipe, and the view skips some of it.\n"
+           "Use MPI_DISPLACEMENT_CURRENT, and a filetype without holes.");
+    }
   });
   view = std::move(made);
   position = 0;
-  all_or_none([&] {
-    if (comm->rank == 0) shared_position.set(0);
-  });
+  set_shared_position(0);
 }
 
 Count File::position_after_seek(Count present, Count offset, int whence) const {

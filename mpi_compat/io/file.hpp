@@ -48,11 +48,13 @@ class File : public ErrorOwner {
   Info hints;
   Count buffer_bytes = 0;  ///< The same on all ranks.
   bool is_atomic = false;
+  bool is_pipe = false;  ///< It is sequential, and some rank cannot seek in it.
   std::atomic<bool> has_unsynced_writes{false};
 
   // In etypes.
   std::atomic<Count> position{0};
   SharedPosition shared_position;
+  SharedPosition pipe_position;  ///< Of a pipe: up to where the accesses have ended.
 
   /// For merging. It is kept, since touching new pages would take longer than all the rest.
   struct {
@@ -63,6 +65,8 @@ class File : public ErrorOwner {
 
  private:
   void require_same(Count value, const char* argument) const;
+  void prepare_pipe();
+  void set_shared_position(Count elements);
   void sync_own_writes();
   Count position_after_seek(Count present, Count offset, int whence) const;
 

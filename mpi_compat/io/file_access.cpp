@@ -2,6 +2,7 @@
 
 #include <numeric>
 
+#include "base/activity.hpp"
 #include "mpi_compat/coll/exchanges.hpp"
 #include "mpi_compat/datatype/status.hpp"
 #include "mpi_compat/io/file_rounds.hpp"
@@ -71,7 +72,9 @@ Count Access::run(Place place, Company company) {
   // Errors are usually returned, and the other ranks would be left waiting.
   company == Company::together ? file_.all_or_none([&] { check(place); }) : check(place);
   const FileView& view = file_.view;
-  const Count position = product(claim(place, company), view.element_bytes());
+  const Count first = claim(place, company);
+  if (file_.is_pipe) return move_in_turn(first);
+  const Count position = product(first, view.element_bytes());
   const Count last = view.offset_of(wrapping_add(position, std::max<Count>(file_bytes_ - 1, 0)));
   std::optional<Storage::RangeLock> lock;
   if (file_.is_atomic) {
@@ -83,8 +86,7 @@ Count Access::run(Place place, Company company) {
     }
   }
   if (direction_ == Direction::write) file_.has_unsynced_writes = true;
-  const Count moved = view.representation().is_native() ? move(position, data_, company)
-                                                        : move_converted(position, company);
+  const Count moved = move_as_represented(position, company);
   if (moved < data_.bytes() && place.kind == Place::Kind::own_pointer) {
     // A read that meets the end of the file leaves the pointer there.
     const Count end = std::max(position / view.element_bytes(), view.end_of(file_.storage.size()));
@@ -96,6 +98,30 @@ Count Access::run(Place place, Company company) {
 void Access::split(Place place) {
   if (file_.split_bytes) fail(MPI_ERR_OTHER, "a split call has been begun already.\nEnd it first.");
   file_.split_bytes = run(place, Company::together);
+}
+
+/// A pipe has no offsets, so an access waits for all that have claimed earlier places.
+Count Access::move_in_turn(Count first) const {
+  const Count element_bytes = file_.view.element_bytes();
+  if (file_bytes_ == 0) return 0;
+  const SharedPosition& ended = file_.pipe_position;
+  const Awaiting awaiting([] { return "the earlier accesses to the pipe"; });
+  wait_for(running_job(), [&] { return ended.add(0) >= first; });
+  const auto pass_turn = [&] { ended.add(file_bytes_ / element_bytes); };
+  Count moved = 0;
+  try {
+    moved = move_as_represented(product(first, element_bytes), Company::alone);
+  } catch (const std::exception&) {
+    pass_turn();
+    throw;
+  }
+  pass_turn();
+  return moved;
+}
+
+Count Access::move_as_represented(Count position, Company company) const {
+  return file_.view.representation().is_native() ? move(position, data_, company)
+                                                 : move_converted(position, company);
 }
 
 Count Access::move(Count position, const Data& data, Company company) const {

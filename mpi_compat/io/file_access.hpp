@@ -33,6 +33,8 @@ class Access {
  private:
   void check(Place place);
   Count claim(Place place, Company company) const;
+  Count move_in_turn(Count first) const;
+  Count move_as_represented(Count position, Company company) const;
   Count move(Count position, const Data& data, Company company) const;
   Count move_converted(Count position, Company company) const;
   Count move_alone(Count position, const Data& data) const;

@@ -21,6 +21,9 @@ class FileView {
   /// Of the etype, in the file.
   Count element_bytes() const { return element_bytes_; }
   bool is_empty() const { return pattern_->size == 0; }
+  bool has_holes() const {
+    return !is_empty() && (pattern_->true_lower != 0 || !pattern_->is_contiguous(2));
+  }
 
   /// Where in the file the byte at `position` is.
   Count offset_of(Count position) const;

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <csignal>
 #include <cstring>
 
 namespace farside::mpi {
@@ -30,7 +31,24 @@ int class_of(int error) {
 }
 
 [[noreturn]] void refuse(const char* attempt, const std::string& path, int error = errno) {
-  fail(class_of(error), "cannot %s '%s': %s.", attempt, path.c_str(), std::strerror(error));
+  fail(class_of(error), "cannot %s '%s': %s.%s", attempt, path.c_str(), std::strerror(error),
+       error == ESPIPE ? "\nOpen a pipe with MPI_MODE_SEQUENTIAL." : "");
+}
+
+/// A pipe that has lost its reader gives an error, and no signal.
+ssize_t write_to_stream(int descriptor, const std::byte* source, std::size_t bytes) {
+  sigset_t broken;
+  sigset_t before;
+  ::sigemptyset(&broken);
+  ::sigaddset(&broken, SIGPIPE);
+  ::pthread_sigmask(SIG_BLOCK, &broken, &before);
+  const ssize_t written = ::write(descriptor, source, bytes);
+  const int error = errno;
+  const timespec no_wait{};
+  if (written != static_cast<ssize_t>(bytes)) ::sigtimedwait(&broken, nullptr, &no_wait);
+  ::pthread_sigmask(SIG_SETMASK, &before, nullptr);
+  errno = error;
+  return written;
 }
 
 struct stat status_of(int descriptor, const std::string& path) {
@@ -56,11 +74,19 @@ void Storage::open(std::string_view name, int flags, unsigned permissions) {
   if (S_ISDIR(status_of(opened, path_).st_mode)) refuse("open", path_, EISDIR);
 }
 
+bool Storage::stream_if_unseekable() {
+  const int descriptor = descriptor_.get();
+  ::fcntl(descriptor, F_SETFL, ::fcntl(descriptor, F_GETFL) & ~O_NONBLOCK);
+  return is_streamed_ = ::lseek(descriptor, 0, SEEK_CUR) < 0 && errno == ESPIPE;
+}
+
 Count Storage::read(Count offset, std::byte* dest, Count bytes) const {
   Count done = 0;
   while (done < bytes) {
-    const Count part = TEMP_FAILURE_RETRY(::pread(
-        descriptor_.get(), dest + done, static_cast<std::size_t>(bytes - done), offset + done));
+    const auto rest = static_cast<std::size_t>(bytes - done);
+    const Count part = TEMP_FAILURE_RETRY(
+        is_streamed_ ? ::read(descriptor_.get(), dest + done, rest)
+                     : ::pread(descriptor_.get(), dest + done, rest, offset + done));
     if (part < 0) refuse("read", path_);
     if (part == 0) break;
     done += part;
@@ -70,8 +96,10 @@ Count Storage::read(Count offset, std::byte* dest, Count bytes) const {
 
 void Storage::write(Count offset, const std::byte* source, Count bytes) const {
   for (Count done = 0; done < bytes;) {
-    const Count part = TEMP_FAILURE_RETRY(::pwrite(
-        descriptor_.get(), source + done, static_cast<std::size_t>(bytes - done), offset + done));
+    const auto rest = static_cast<std::size_t>(bytes - done);
+    const Count part = TEMP_FAILURE_RETRY(
+        is_streamed_ ? write_to_stream(descriptor_.get(), source + done, rest)
+                     : ::pwrite(descriptor_.get(), source + done, rest, offset + done));
     if (part <= 0) refuse("write to", path_, part < 0 ? errno : ENOSPC);
     done += part;
   }

@@ -20,6 +20,10 @@ class Storage {
   /// The name, without a prefix such as "ufs:" by which other libraries choose a driver.
   static std::string path_of(std::string_view name);
 
+  /// If it cannot seek, as a pipe cannot, reads and writes ignore their offsets from now on.
+  /// Returns whether that is so. They wait, even if it was opened with O_NONBLOCK.
+  bool stream_if_unseekable();
+
   /// Returns how much there was, which is less only at the end of the file.
   Count read(Count offset, std::byte* dest, Count bytes) const;
   /// Writes all of it, or fails.
@@ -48,6 +52,7 @@ class Storage {
  private:
   std::string path_;
   Descriptor descriptor_;
+  bool is_streamed_ = false;
   std::mutex mutex_;
 };
 
