@@ -1,12 +1,13 @@
 set(generated_dir ${CMAKE_CURRENT_BINARY_DIR}/generated)
 farside_generate(generate_mpi.py ${generated_dir})
-farside_bindings(mpi_abi ${generated_dir} P)
+farside_bindings(mpi_abi ${generated_dir})
 
 add_library(mpi_abi_layer OBJECT
   core/abi.cpp
   core/error_codes.cpp
   core/error_handlers.cpp
   core/errors.cpp
+  core/hardware.cpp
   core/info.cpp
   datatype/data.cpp
   datatype/datatype.cpp
@@ -32,6 +33,7 @@ add_library(mpi_abi_layer OBJECT
   constructors/communicators.cpp
   constructors/graphs.cpp
   constructors/grids.cpp
+  constructors/resources.cpp
   rma/service_thread.cpp
   rma/window.cpp
   rma/window_access.cpp

@@ -107,25 +107,6 @@ CommPointer split(const CommPointer& parent, int color, int key) {
   return make_child(*parent, with_color(parent->members, of_members, color), context, remote);
 }
 
-/// A node is the only part of the hardware that Farside tells apart.
-MPI_Comm split_by_type(const CommPointer& parent, int type, int key, MPI_Info info) {
-  if (type != MPI_UNDEFINED &&
-      (type < MPI_COMM_TYPE_SHARED || type > MPI_COMM_TYPE_RESOURCE_GUIDED)) {
-    fail(MPI_ERR_ARG, "split_type %d is unknown.\nUse MPI_COMM_TYPE_SHARED, for one.", type);
-  }
-  const bool is_guided = type == MPI_COMM_TYPE_HW_GUIDED || type == MPI_COMM_TYPE_RESOURCE_GUIDED;
-  const bool wants_nodes =
-      is_guided ? hint(info, "mpi_hw_resource_type") == "mpi_shared_memory" : type != MPI_UNDEFINED;
-  const Job& job = running_job();
-  const CommPointer child = split(parent, wants_nodes ? job.node_of(job.pe()) : MPI_UNDEFINED, key);
-  if (child && type == MPI_COMM_TYPE_HW_UNGUIDED) {
-    if (child->size() == parent->size()) return MPI_COMM_NULL;
-    if (info != MPI_INFO_NULL)
-      object_of<Info>(info)->set("mpi_hw_resource_type", "mpi_shared_memory");
-  }
-  return publish_or_null(child);
-}
-
 MPI_Comm bridge(MPI_Comm local, Named<int> local_leader, MPI_Comm peer, Named<int> remote_leader,
                 Named<int> tag) {
   Comm& own = intracomm_of(local);

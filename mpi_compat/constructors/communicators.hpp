@@ -23,6 +23,7 @@ MPI_Comm create(const CommPointer& parent, const PeList& members);
 MPI_Comm create_among(Comm& parent, const PeList& members, Named<int> tag);
 /// Null for MPI_UNDEFINED.
 CommPointer split(const CommPointer& parent, int color, int key);
+/// In resources.cpp.
 MPI_Comm split_by_type(const CommPointer& parent, int type, int key, MPI_Info info);
 
 MPI_Comm bridge(MPI_Comm local, Named<int> local_leader, MPI_Comm peer, Named<int> remote_leader,

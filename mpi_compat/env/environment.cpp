@@ -11,6 +11,7 @@
 #include "base/diagnostics.hpp"
 #include "base/text.hpp"
 #include "mpi_compat/comm/groups.hpp"
+#include "mpi_compat/core/hardware.hpp"
 #include "mpi_compat/core/initial_error_handler.hpp"
 #include "mpi_compat/datatype/named_types.hpp"
 #include "mpi_compat/datatype/operations.hpp"
@@ -150,6 +151,9 @@ std::shared_ptr<Info> describe_environment() {
 MPI_Info describe_hardware() {
   auto info = std::make_shared<Info>();
   info->set("mpi_shared_memory", "true");
+  for (const ResourceType& type : kResourceTypes) {
+    if (type.exists()) info->set(type.uri, type.own_instance() != MPI_UNDEFINED ? "true" : "false");
+  }
   return publish(std::move(info));
 }
 
