@@ -3,6 +3,16 @@
 #include "mpi_compat/request/completion.hpp"
 
 namespace farside::mpi {
+namespace {
+
+/// A collective's message names its source by PE.
+Error truncation_in(const Comm& comm, const Receipt& receipt) {
+  return truncation_error(comm.peers().rank_of(receipt.source).value_or(MPI_ANY_SOURCE),
+                          std::nullopt, static_cast<Count>(receipt.bytes),
+                          static_cast<Count>(receipt.lost_bytes));
+}
+
+}  // namespace
 
 /// Ranks may start persistent collectives in different orders, so each has a group of its own.
 class Collective::Pending final : private CheckedCall, public Scheduled {
@@ -12,6 +22,9 @@ class Collective::Pending final : private CheckedCall, public Scheduled {
 
   Group* twin() const { return twin_.get(); }
   void linger() noexcept override { CheckedCall::linger(); }
+  std::optional<Error> truncation(const Request& request) const override {
+    return truncation_in(comm_of(request), *schedule.receipt());
+  }
 
  private:
   Pending(Group& parent, const Call& call, std::unique_ptr<Group> twin)
@@ -53,10 +66,8 @@ void Collective::run_or_launch() {
   }
   schedule_->run();
   const Receipt* receipt = schedule_->receipt();
-  if (receipt && receipt->outcome == Receipt::Outcome::truncated) {
-    throw truncation_error(comm_->peers().rank_of(receipt->source).value_or(MPI_ANY_SOURCE),
-                           static_cast<Count>(receipt->bytes));
-  }
+  if (receipt && receipt->outcome == Receipt::Outcome::truncated)
+    throw truncation_in(*comm_, *receipt);
 }
 
 int checked_root(const Comm& comm, int root) {

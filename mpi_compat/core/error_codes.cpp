@@ -107,14 +107,16 @@ bool is_of_tool_interface(int code) {
 /// A code is only its class, since programs compare the two. So the rest is kept beside it.
 struct LatestError {
   int code = MPI_SUCCESS;
+  int code_in_status = MPI_SUCCESS;
   std::array<char, MPI_MAX_ERROR_STRING> detail{};
 };
 thread_local constinit LatestError latest_error;
 
 }  // namespace
 
-void remember_error(int code, const char* routine, const char* message) {
+void remember_error(int code, int code_in_status, const char* routine, const char* message) {
   latest_error.code = code;
+  latest_error.code_in_status = code_in_status;
   auto& detail = latest_error.detail;
   std::snprintf(detail.data(), detail.size(), ". %s: %s", routine, message);
   std::ranges::replace(detail, '\n', ' ');
@@ -138,7 +140,8 @@ int class_of_error(int code) {
 void copy_error_string(int code, char* string, Named<int*> length) {
   class_of_error(code);
   std::string text = meaning_of_error(code);
-  if (is_standard(code) && code == latest_error.code) text += latest_error.detail.data();
+  const bool is_latest = code == latest_error.code || code == latest_error.code_in_status;
+  if (is_latest && is_standard(code) && code != MPI_SUCCESS) text += latest_error.detail.data();
   out(length) = copy_text(text, string, MPI_MAX_ERROR_STRING);
 }
 

@@ -9,7 +9,7 @@ int class_of_error(int code);
 /// Empty for a code that has no string.
 std::string meaning_of_error(int code);
 /// For `copy_error_string` on this thread, until its next error.
-void remember_error(int code, const char* routine, const char* message);
+void remember_error(int code, int code_in_status, const char* routine, const char* message);
 void copy_error_string(int code, char* string, Named<int*> length);
 
 int add_error_class();

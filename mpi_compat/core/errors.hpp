@@ -18,6 +18,7 @@ struct Error : std::runtime_error {
   Error(int its_code, const std::string& message) : runtime_error(message), code(its_code) {}
 
   int code;
+  int code_in_status = MPI_SUCCESS;  ///< For MPI_ERR_IN_STATUS: the one that the message is about.
   /// Whose handler takes it, if no argument of the call says, as when a request has failed.
   std::shared_ptr<const ErrorOwner> owner;
 };

@@ -15,6 +15,12 @@ int code_of(const std::exception& fault) {
                                                        : MPI_ERR_INTERN;
 }
 
+void remember(const std::exception& fault, const char* routine) {
+  const auto* error = dynamic_cast<const Error*>(&fault);
+  remember_error(code_of(fault), error ? error->code_in_status : MPI_SUCCESS, routine,
+                 fault.what());
+}
+
 /// Errors that belong to no object go to MPI_COMM_SELF. Before MPI 4.0 they went to
 /// MPI_COMM_WORLD, so that one's handler counts while the other's is the default.
 const ErrorOwner* default_owner() {
@@ -27,7 +33,7 @@ const ErrorOwner* default_owner() {
 template <class Object>
 int report_to(const std::exception& fault, const char* routine, std::uintptr_t number,
               const ErrorOwner* otherwise = default_owner()) {
-  remember_error(code_of(fault), routine, fault.what());
+  remember(fault, routine);
   const auto* error = dynamic_cast<const Error*>(&fault);
   const auto* named = number == number_of(MPI_COMM_SELF) ? nullptr : handles<Object>.find(number);
   // A copy, since the handler may free the object.
@@ -52,7 +58,7 @@ int report(const std::exception& fault, const char* routine, MPI_File owner) {
   return report_to<File>(fault, routine, number_of(owner), &null_file());
 }
 int report(const std::exception& fault, const char* routine, MPI_Errhandler handler) {
-  remember_error(code_of(fault), routine, fault.what());
+  remember(fault, routine);
   const auto* found = handles<ErrorHandler>.find(number_of(handler));
   return found ? handle_error(**found, 0, code_of(fault), routine, fault.what())
                : report(fault, routine, MPI_COMM_SELF);

@@ -169,6 +169,7 @@ class PartitionedReceive final : public Partitioned {
     set_status(status, from_.source, from_.source == MPI_PROC_NULL ? MPI_ANY_TAG : from_.tag,
                std::min(sent, whole_.bytes()));
     if (sent > whole_.bytes()) status.MPI_ERROR = MPI_ERR_TRUNCATE;
+    request_->lost_bytes = sent - bytes_in(status);
     rewind();
     for (Part& part : parts_) request_->stream->receive(part);
     count_off();

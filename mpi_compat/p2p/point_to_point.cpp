@@ -43,6 +43,30 @@ MPI_Request prepare(Request::Kind kind, const Data& data, const Address& address
   return handle_of(request);
 }
 
+/// A send and a receive, as one request.
+class Exchange final : public Scheduled {
+ public:
+  Exchange(const Address& dest, const Address& source)
+      : Scheduled(dest.comm->context),
+        pe_(dest.pe),
+        tag_(dest.envelope.tag),
+        wanted_(source.envelope) {}
+
+  std::string describe() const override {
+    return has_received() ? describe_sent(pe_, tag_) : describe_wanted(wanted_);
+  }
+
+ private:
+  bool has_received() const {
+    const std::lock_guard lock(stream_of(wanted_.context));
+    return wanted_.source == MPI_PROC_NULL || schedule.receipt();
+  }
+
+  int pe_;
+  int tag_;
+  Envelope wanted_;
+};
+
 MPI_Request start_both(std::unique_ptr<Scheduled> work, const Payload& outgoing,
                        const Address& dest, const Data& incoming, const Address& source) {
   if (dest.pe >= 0) work->schedule.send(dest.pe, dest.envelope, outgoing);
@@ -127,12 +151,11 @@ MPI_Request start_both(const Data& outgoing, const Address& dest, const Data& in
       dest.pe < 0 || stream.try_send(dest.pe, dest.envelope, outgoing, Dispatch::now);
   lock.unlock();
   if (is_sent) return start_receive(incoming, source);
-  return start_both(std::make_unique<Scheduled>(dest.comm->context), outgoing, dest, incoming,
-                    source);
+  return start_both(std::make_unique<Exchange>(dest, source), outgoing, dest, incoming, source);
 }
 
 MPI_Request start_replacing(const Data& data, const Address& dest, const Address& source) {
-  auto work = std::make_unique<Scheduled>(dest.comm->context);
+  auto work = std::make_unique<Exchange>(dest, source);
   const Payload copy(work->schedule.scratch(data.size()), data.size());
   data.pack(copy.first());
   return start_both(std::move(work), copy, dest, data, source);

@@ -27,6 +27,15 @@ void begin_completing(Requests handles) {
   if (current_job) current_job->messenger().send_packed();
 }
 
+Error failure_of(const Request& request, int code) {
+  if (code != MPI_ERR_TRUNCATE || request.kind == Request::Kind::generalized)
+    return {code, format("a request failed with error %d.", code)};
+  const MPI_Status& status = request.status;
+  return (request.work ? request.work->truncation(request) : std::nullopt)
+      .value_or(truncation_error(status.MPI_SOURCE, status.MPI_TAG, bytes_in(status),
+                                 request.lost_bytes));
+}
+
 /// Takes the outcomes of requests that are not pending, and keeps the first failure.
 class Harvest {
  public:
@@ -66,7 +75,7 @@ class Harvest {
 
   void raise(std::optional<int> code = std::nullopt) const {
     if (!failure_) return;
-    failure_->code = code.value_or(failure_->code);
+    if (code) failure_->code_in_status = std::exchange(failure_->code, *code);
     throw Error(*failure_);
   }
 
@@ -78,10 +87,7 @@ class Harvest {
   }
 
   [[gnu::cold]] void note_failure(const Request& request, int code) {
-    failure_ = std::make_unique<Error>(
-        code == MPI_ERR_TRUNCATE
-            ? truncation_error(request.status.MPI_SOURCE, bytes_in(request.status))
-            : Error(code, format("a request failed with error %d.", code)));
+    failure_ = std::make_unique<Error>(failure_of(request, code));
     failure_->owner = request.comm;
   }
 
@@ -90,11 +96,16 @@ class Harvest {
 };
 
 std::string describe(const Request& request) {
-  if (request.kind == Request::Kind::send) {
-    return format("PE %d to receive its message with tag %d", request.pe, request.envelope.tag);
-  }
+  if (request.kind == Request::Kind::send) return describe_sent(request.pe, request.envelope.tag);
   if (request.kind == Request::Kind::receive) return describe_wanted(request.envelope);
-  return request.kind == Request::Kind::generalized ? "MPI_Grequest_complete" : "the other ranks";
+  return request.kind == Request::Kind::generalized ? "MPI_Grequest_complete"
+                                                    : request.work->describe();
+}
+
+std::string describe(const Envelope& envelope) {
+  return (envelope.source == MPI_ANY_SOURCE ? "from any rank"
+                                            : format("from rank %d", envelope.source)) +
+         (envelope.tag == MPI_ANY_TAG ? " with any tag" : format(" with tag %d", envelope.tag));
 }
 
 class AwaitedRequest final : Awaited {
@@ -146,10 +157,24 @@ bool await_all(Requests handles, Patience patience) {
 
 }  // namespace
 
+std::string describe_sent(int pe, int tag) {
+  return format("PE %d to receive its message with tag %d", pe, tag);
+}
+
 std::string describe_wanted(const Envelope& wanted) {
-  return "a message from " +
-         (wanted.source == MPI_ANY_SOURCE ? "any rank" : format("rank %d", wanted.source)) +
-         (wanted.tag == MPI_ANY_TAG ? " with any tag" : format(" with tag %d", wanted.tag));
+  std::string text = "a message " + describe(wanted);
+  Stream& stream = stream_of(wanted.context);
+  const std::lock_guard lock(stream);
+  // The likeliest mistake first.
+  for (const Envelope& similar : {Envelope{wanted.context, wanted.source, MPI_ANY_TAG},
+                                  Envelope{wanted.context, MPI_ANY_SOURCE, wanted.tag},
+                                  Envelope{wanted.context, MPI_ANY_SOURCE, MPI_ANY_TAG}}) {
+    if (const Arrival* other = stream.peek(similar)) {
+      return format("%s (one of %zu bytes %s has come, and no receive has taken it)", text.c_str(),
+                    other->bytes, describe(other->header.envelope).c_str());
+    }
+  }
+  return text;
 }
 
 void note_failed_test(Job& job) {
@@ -160,11 +185,14 @@ void note_failed_test(Job& job) {
   job.resources().logs.review_claims();
 }
 
-Error truncation_error(int source, Count room) {
+Error truncation_error(int source, std::optional<int> tag, Count room, Count lost_bytes) {
+  const std::string origin = tag ? describe({0, source, *tag}) : format("from rank %d", source);
   return {MPI_ERR_TRUNCATE,
-          format("the message from source %d is truncated: count and datatype leave room for only "
-                 "%ld bytes.\nReceive into a larger buffer. MPI_Probe tells the length.",
-                 source, room)};
+          format("the message %s is truncated: it has %ld bytes, and count and datatype leave room "
+                 "for only %ld.\n%s",
+                 origin.c_str(), room + lost_bytes, room,
+                 tag ? "Receive into a larger buffer. MPI_Probe tells the length."
+                     : "Give the sender and the receiver counts that agree.")};
 }
 
 Request& request_of(MPI_Request handle) {

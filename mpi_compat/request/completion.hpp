@@ -41,10 +41,12 @@ bool look(Patience patience, Condition is_done) {
   return is_done();
 }
 
-/// Such as "a message from rank 1 with tag 7".
+std::string describe_sent(int pe, int tag);
+/// Such as "a message from rank 1 with tag 7", and one that has come instead. It locks the stream.
 std::string describe_wanted(const Envelope& wanted);
 
-Error truncation_error(int source, Count room);
+/// A collective's message has no tag that the program knows.
+Error truncation_error(int source, std::optional<int> tag, Count room, Count lost_bytes);
 
 /// Fails unless it is live.
 Request& request_of(MPI_Request handle);

@@ -61,7 +61,10 @@ void Request::start_transfer() {
 
 void Request::finish(const Receipt& receipt) {
   set_status(status, receipt.source, receipt.tag, static_cast<Count>(receipt.bytes));
-  if (receipt.outcome == Receipt::Outcome::truncated) status.MPI_ERROR = MPI_ERR_TRUNCATE;
+  if (receipt.outcome == Receipt::Outcome::truncated) {
+    status.MPI_ERROR = MPI_ERR_TRUNCATE;
+    lost_bytes = static_cast<Count>(receipt.lost_bytes);
+  }
   if (receipt.outcome == Receipt::Outcome::cancelled) set_cancelled(status, true);
   complete();
 }

@@ -5,6 +5,8 @@
 #include <functional>
 #include <memory>
 #include <mutex>
+#include <optional>
+#include <string>
 
 #include "mpi_compat/core/error_handlers.hpp"
 #include "mpi_compat/datatype/data.hpp"
@@ -30,6 +32,9 @@ class Work {
   virtual bool holds() { return false; }
   /// As an `Awaited`.
   virtual void linger() noexcept {}
+  virtual std::string describe() const { return "the other ranks"; }
+  /// Why the request has MPI_ERR_TRUNCATE, if its status does not name the message.
+  virtual std::optional<Error> truncation(const Request& /*request*/) const { return {}; }
 
   // These call the program. Each returns an error code.
   virtual int query(MPI_Status& /*status*/) { return MPI_SUCCESS; }
@@ -76,6 +81,7 @@ struct Request final : Transfer {
   std::uint32_t number = 0;
   Stream* stream = nullptr;
   MPI_Status status{};
+  Count lost_bytes = 0;  ///< It counts only with MPI_ERR_TRUNCATE.
   std::shared_ptr<const ErrorOwner> comm;
   std::unique_ptr<Work> work;
   Request* next_spare = nullptr;

@@ -111,7 +111,8 @@ void Stream::match(Transfer& receive, const Header& header, Bytes body) {
   const bool fits = length <= receive.data.size();
   const Receipt receipt{fits ? Receipt::Outcome::whole : Receipt::Outcome::truncated,
                         header.envelope.source, header.envelope.tag,
-                        fits ? length : receive.data.size()};
+                        fits ? length : receive.data.size(),
+                        fits ? 0 : length - receive.data.size()};
   if (header.kind != Kind::eager) return accept(receive, receipt, header, body);
   receive.data.unpack(0, receipt.bytes, body.data());
   repay_credit(header.pe, length);

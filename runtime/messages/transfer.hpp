@@ -18,6 +18,7 @@ struct Receipt {
   std::int32_t source = Envelope::kAnySource;
   std::int32_t tag = Envelope::kAnyTag;
   std::size_t bytes = 0;
+  std::size_t lost_bytes = 0;  ///< Those of a truncated message that did not fit.
 };
 
 /// A send or a receive. It stays in place from its start until it has finished.
