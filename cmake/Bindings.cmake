@@ -33,10 +33,10 @@ if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
 endif()
 farside_without_lto(farside_forwarder)
 
-# farside_bindings(LIBRARY FOLDER TWIN_PREFIX)
+# farside_bindings(LIBRARY FOLDER)
 # LIBRARY_entries has every profiling twin, with its public name as a weak alias. `split_objects` is
 # set to the same bindings split up: the twins alone, and one forwarder for each public name.
-function(farside_bindings library folder prefix)
+function(farside_bindings library folder)
   set(entries ${library}_entries)
   add_library(${entries} OBJECT ${folder}/entries.cpp)
   farside_core_flags(${entries})
@@ -56,7 +56,7 @@ function(farside_bindings library folder prefix)
   file(MAKE_DIRECTORY ${folder}/forwarders)
   add_custom_command(OUTPUT ${forwarders}
     COMMAND Python3::Interpreter ${generator_dir}/forwarders.py --objcopy ${CMAKE_OBJCOPY}
-            --pattern $<TARGET_OBJECTS:farside_forwarder> --names ${names} --prefix ${prefix}
+            --pattern $<TARGET_OBJECTS:farside_forwarder> --names ${names}
             --folder ${folder}/forwarders
     DEPENDS farside_forwarder $<TARGET_OBJECTS:farside_forwarder> ${generator_dir}/forwarders.py
     COMMENT "Making the forwarders of ${library}" VERBATIM)

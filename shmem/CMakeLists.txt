@@ -1,6 +1,6 @@
 set(generated_dir ${CMAKE_CURRENT_BINARY_DIR}/generated)
 farside_generate(generate.py ${generated_dir})
-farside_bindings(farside ${generated_dir} p)
+farside_bindings(farside ${generated_dir})
 
 farside_layer(shmem
   active_sets.cpp

@@ -25,7 +25,8 @@ Datatype::Datatype(Count bytes, Count its_alignment)
 
 Datatype::Datatype(std::vector<Piece> its_pieces) {
   Bounds natural;
-  Bounds set;
+  Bounds set_lower;
+  Bounds set_upper;
   Bounds occupied;
   for (Piece& piece : its_pieces) {
     const Datatype& type = *piece.type;
@@ -34,7 +35,10 @@ Datatype::Datatype(std::vector<Piece> its_pieces) {
     const Count along = product(piece.length - 1, type.extent());
     const Count first = piece.offset + std::min<Count>(across, 0) + std::min<Count>(along, 0);
     const Count last = piece.offset + std::max<Count>(across, 0) + std::max<Count>(along, 0);
-    if (type.has_set_bounds) set.include(first + type.lower, last + type.upper);
+    if (type.has_set_lower) set_lower.include(first + type.lower, last + type.upper);
+    if (type.has_set_upper) set_upper.include(first + type.lower, last + type.upper);
+    if (type.size > 0 || type.has_set_bound())
+      natural.include(first + type.lower, last + type.upper);
     if (type.size == 0) continue;
 
     const Count block = product(piece.length, type.size);
@@ -42,7 +46,6 @@ Datatype::Datatype(std::vector<Piece> its_pieces) {
                (piece.blocks == 1 || piece.stride == block) &&
                (pieces.empty() || piece.offset + type.true_lower == occupied.upper);
     basic = pieces.empty() || basic == type.basic ? type.basic : nullptr;
-    natural.include(first + type.lower, last + type.upper);
     occupied.include(first + type.true_lower, last + type.true_upper);
     alignment = std::max(alignment, type.alignment);
     piece.packed_offset = size;
@@ -50,10 +53,10 @@ Datatype::Datatype(std::vector<Piece> its_pieces) {
     elements += piece.blocks * piece.length * type.elements;
     pieces.push_back(std::move(piece));
   }
-  // Bounds that MPI_Type_create_resized has set overrule those of the data.
-  has_set_bounds = set.is_set;
-  lower = (set.is_set ? set : natural).lower;
-  upper = (set.is_set ? set : natural).upper;
+  has_set_lower = set_lower.is_set;
+  has_set_upper = set_upper.is_set;
+  lower = (has_set_lower ? set_lower : natural).lower;
+  upper = (has_set_upper ? set_upper : natural).upper;
   true_lower = occupied.lower;
   true_upper = occupied.upper;
 }
@@ -61,11 +64,18 @@ Datatype::Datatype(std::vector<Piece> its_pieces) {
 void Datatype::resize(Count new_lower, Count new_extent) {
   lower = new_lower;
   upper = new_lower + new_extent;
-  has_set_bounds = true;
+  has_set_lower = has_set_upper = true;
+}
+
+void Datatype::copy_set_bounds(const Datatype& other) {
+  if (other.has_set_lower) lower = other.lower;
+  if (other.has_set_upper) upper = other.upper;
+  has_set_lower = other.has_set_lower;
+  has_set_upper = other.has_set_upper;
 }
 
 void Datatype::pad() {
-  if (!has_set_bounds) upper += (alignment - extent() % alignment) % alignment;
+  if (!has_set_upper) upper += (alignment - extent() % alignment) % alignment;
 }
 
 Count Datatype::elements_in(Count bytes) const {

@@ -75,9 +75,12 @@ class Datatype final : public Handled, public Layout {
   explicit Datatype(std::vector<Piece> its_pieces);
 
   void resize(Count new_lower, Count new_extent);
+  /// Takes over those of `other`.
+  void copy_set_bounds(const Datatype& other);
   /// Rounds the extent up as a compiler would a struct's.
   void pad();
 
+  bool has_set_bound() const { return has_set_lower || has_set_upper; }
   Count extent() const { return upper - lower; }
   Count true_extent() const { return true_upper - true_lower; }
   /// Whether `count` elements are one range of bytes, in their packed order.
@@ -106,7 +109,9 @@ class Datatype final : public Handled, public Layout {
   Count true_lower = 0;
   Count true_upper = 0;
   Count alignment = 1;
-  bool has_set_bounds = false;
+  // A bound that MPI_LB, MPI_UB or a resizing has set overrules those of any data beside it.
+  bool has_set_lower = false;
+  bool has_set_upper = false;
   bool is_dense = true;  ///< One element is one range of bytes, in packed order.
   bool is_committed = false;
   std::vector<Piece> pieces;  ///< Without those that hold no data.

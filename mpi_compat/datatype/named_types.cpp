@@ -65,7 +65,7 @@ auto scalar_rows() {
       {NAMED(C_BOOL), Kind::logical, 1},       {NAMED(CXX_BOOL), Kind::logical, 1},
       {NAMED(FLOAT), Kind::real, 4},           {NAMED(DOUBLE), Kind::real, 8},
       {NAMED(LONG_DOUBLE), Kind::long_double, kLongDouble, 16},
-      {NAMED(C_FLOAT_COMPLEX), Kind::complex, 8},    {NAMED(CXX_FLOAT_COMPLEX), Kind::complex, 8},
+      {NAMED(C_COMPLEX), Kind::complex, 8},          {NAMED(CXX_FLOAT_COMPLEX), Kind::complex, 8},
       {NAMED(C_DOUBLE_COMPLEX), Kind::complex, 16},  {NAMED(CXX_DOUBLE_COMPLEX), Kind::complex, 16},
       {NAMED(C_LONG_DOUBLE_COMPLEX), Kind::long_complex, 2 * kLongDouble, 32},
       {NAMED(CXX_LONG_DOUBLE_COMPLEX), Kind::long_complex, 2 * kLongDouble, 32},
@@ -94,6 +94,15 @@ void install(MPI_Datatype handle, const char* name, const TypePointer& type, Kin
   type->is_committed = true;
   type->name.set(name);
   choose_reducers(*type);
+  predefine(handle, type);
+}
+
+/// It has no data, and only sets a bound of the types that it is in.
+void install_marker(MPI_Datatype handle, const char* name, bool Datatype::*has_set) {
+  const auto type = std::make_shared<Datatype>(std::vector<Datatype::Piece>{});
+  (*type).*has_set = true;
+  type->is_committed = true;
+  type->name.set(name);
   predefine(handle, type);
 }
 
@@ -143,6 +152,8 @@ void predefine_types() {
     install(row.handle, row.name, pair, Kind::pair,
             value->scalar->external_bytes + index->scalar->external_bytes);
   }
+  install_marker(MPI_LB, "MPI_LB", &Datatype::has_set_lower);
+  install_marker(MPI_UB, "MPI_UB", &Datatype::has_set_upper);
 }
 
 MPI_Datatype match_size(int type_class, int size) {

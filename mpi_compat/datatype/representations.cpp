@@ -67,8 +67,9 @@ TypePointer scaled(const TypePointer& type, const TypePointer& element,
   auto result = std::make_shared<Datatype>(std::move(pieces));
   const int combiner = type->recipe.combiner;
   // An array and its unnamed rows have bounds of their own. Others take them from their elements.
-  if (type->has_set_bounds && (combiner == MPI_COMBINER_SUBARRAY ||
-                               combiner == MPI_COMBINER_DARRAY || combiner == MPI_COMBINER_NAMED)) {
+  if (type->has_set_bound() &&
+      (combiner == MPI_COMBINER_SUBARRAY || combiner == MPI_COMBINER_DARRAY ||
+       combiner == MPI_COMBINER_NAMED)) {
     result->resize(scale(type->lower), scale(type->extent()));
   }
   return result;
@@ -112,7 +113,14 @@ TypePointer Representation::in_file(const TypePointer& type) const {
   std::vector<Datatype::Piece> pieces = type->pieces;
   for (Datatype::Piece& piece : pieces) piece.type = in_file(piece.type);
   auto result = std::make_shared<Datatype>(std::move(pieces));
-  if (type->recipe.combiner == MPI_COMBINER_RESIZED) result->resize(type->lower, type->extent());
+  // A marker such as MPI_UB has no data, and so is not among the pieces.
+  const auto is_marker = [](const TypePointer& part) {
+    return part->size == 0 && part->has_set_bound();
+  };
+  if (type->recipe.combiner == MPI_COMBINER_RESIZED ||
+      std::ranges::any_of(type->recipe.types, is_marker)) {
+    result->copy_set_bounds(*type);
+  }
   return result;
 }
 

@@ -1,12 +1,13 @@
 # MPI for Fortran. It is a library of its own, which calls C's public names, so that libmpi_abi holds
-# only the ABI and a profiling tool in C sees Fortran programs too.
+# only the ABI and a profiling tool in C sees Fortran programs too. For the first reason it also has
+# what MPI 3.0 removed, in both languages.
 set(generated_dir ${CMAKE_CURRENT_BINARY_DIR}/generated)
 farside_generate(generate_mpi_fortran.py ${generated_dir})
-farside_bindings(mpi_fortran ${generated_dir} p)
+farside_bindings(mpi_fortran ${generated_dir})
 # The entries only pass their arguments on, and every kind of procedure comes as one type.
 target_compile_options(mpi_fortran_entries PRIVATE -O1 -Wno-cast-function-type)
 
-add_library(mpi_fortran_layer OBJECT callbacks.cpp conventions.cpp sections.cpp)
+add_library(mpi_fortran_layer OBJECT callbacks.cpp conventions.cpp removed.cpp sections.cpp)
 farside_core_flags(mpi_fortran_layer)
 
 farside_libraries(mpi_fortran mpi_fortran_layer)

@@ -1,13 +1,16 @@
 add_executable(mpi_suite
+  bound_markers_test.cpp
   collectives_test.cpp
   communicators_test.cpp
   datatypes_test.cpp
   files_test.cpp
   mixed_collectives_test.cpp
   persistent_test.cpp
+  pipes_test.cpp
   point_to_point_test.cpp
   suite.cpp
   tool_interface_test.cpp
+  truncation_test.cpp
   windows_test.cpp)
 target_link_libraries(mpi_suite PRIVATE mpi_abi farside_test_support)
 add_dependencies(mpi_suite farside-unruly)
@@ -20,17 +23,20 @@ set(unruly $<TARGET_FILE:farside-unruly>)
 # ---- Whole jobs ----------------------------------------------------------------------------------
 
 foreach(program backlogs crowds disagreements early_data mismatches operation_thread scenarios
-                second_life sessions steps)
+                second_life sessions steps wrong_tag)
   add_executable(mpi_${program} programs/${program}.c)
   target_include_directories(mpi_${program} PRIVATE ${PROJECT_SOURCE_DIR})
   target_link_libraries(mpi_${program} PRIVATE mpi_abi farside Threads::Threads)
 endforeach()
 
-farside_test(mpi_job_test job_test.cpp ../legacy/builder.cpp
-  NEEDS mpi_scenarios mpi_steps mpi_sessions wrappers oshrun farside-unruly)
+farside_test(mpi_job_test job_test.cpp removed_names_test.cpp wrong_tag_test.cpp
+  ../legacy/builder.cpp
+  NEEDS mpi_wrong_tag mpi_scenarios mpi_steps mpi_sessions wrappers oshrun farside-unruly)
 target_compile_definitions(mpi_job_test PRIVATE
   SCENARIOS="$<TARGET_FILE:mpi_scenarios>" STEPS="$<TARGET_FILE:mpi_steps>" UNRULY="${unruly}"
-  SESSIONS="$<TARGET_FILE:mpi_sessions>" SANITIZERS="${FARSIDE_SANITIZE}")
+  SESSIONS="$<TARGET_FILE:mpi_sessions>" SANITIZERS="${FARSIDE_SANITIZE}"
+  WRONG_TAG="$<TARGET_FILE:mpi_wrong_tag>" ABI_LIBRARY="$<TARGET_FILE:mpi_abi>"
+  INCLUDE_DIR="${FARSIDE_INCLUDE_DIR}")
 
 farside_test(mpi_disagreements_test disagreements_test.cpp NEEDS mpi_disagreements oshrun)
 target_compile_definitions(mpi_disagreements_test PRIVATE
@@ -86,6 +92,11 @@ if(NOT FARSIDE_SANITIZE)
     farside_rdma_job(mpi_${network} ${network} -n 2 ${suite} --gtest_filter=*:RdmaCache.*)
   endforeach()
 endif()
+
+add_executable(mpi_resources_test resources_test.cpp suite.cpp)
+target_link_libraries(mpi_resources_test PRIVATE mpi_abi farside_test_support PkgConfig::HWLOC)
+add_dependencies(mpi_resources_test oshrun)
+farside_network_test(mpi_resources_8 ${oshrun} -n 8 $<TARGET_FILE:mpi_resources_test>)
 
 # ---- Counts of work ------------------------------------------------------------------------------
 

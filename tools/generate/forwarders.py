@@ -10,13 +10,13 @@ def main() -> None:
     parser.add_argument("--objcopy", required=True)
     parser.add_argument("--pattern", required=True, help="the object file to copy")
     parser.add_argument("--names", type=Path, required=True, help="a file with one on each line")
-    parser.add_argument("--prefix", required=True, help="of the twins' names")
     parser.add_argument("--folder", type=Path, required=True, help="where NAME.o goes")
     options = parser.parse_args()
 
     for name in options.names.read_text().split():
+        twin = ("P" if name[0].isupper() else "p") + name
         subprocess.run([options.objcopy, f"--redefine-sym=farside_forwarder={name}",
-                        f"--redefine-sym=farside_twin={options.prefix}{name}", options.pattern,
+                        f"--redefine-sym=farside_twin={twin}", options.pattern,
                         options.folder / f"{name}.o"], check=True)
 
 

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Iterator, List
 
 from generate import parse_options, write
+from mpi_removed import Removed
 from mpi_table import Function, MpiTable, read_ini
 
 NOTICE = "Generated from the tables in mpi_compat/api."
@@ -90,6 +91,9 @@ def main() -> None:
     }.items():
         header = header.replace(f"@{name}@", part)
     write(options.headers / "mpi.h", header)
+    removed = "\n".join(Removed(options.layer / "api", table).declarations())
+    template = (options.layer / "include" / "mpi_removed.h.in").read_text()
+    write(options.headers / "mpi_removed.h", template.replace("@DECLARATIONS@", removed))
 
     write(options.sources / "entries.cpp", entries(functions))
     write(options.sources / "public_names.txt", "".join(f"{f.name}\n" for f in functions))

@@ -5,7 +5,8 @@ from typing import Dict, Iterator, List, Sequence
 import mpi_f08
 from generate import parse_options, write
 from mpi_fortran import HANDLES, Binding, all_but
-from mpi_table import MpiTable, read_ini
+from mpi_removed import Removed, RemovedBinding, c_definition
+from mpi_table import Function, MpiTable, read_ini
 
 NOTICE = "Generated from the tables in mpi_compat."
 
@@ -36,10 +37,11 @@ def definitions(routines: Sequence[Binding]) -> Iterator[str]:
         yield routine.definition(None if first is routine else first)
 
 
-def entries(routines: Sequence[Binding]) -> str:
-    text = "\n".join([*definitions(routines), *mpi_f08.comparison_definitions()])
+def entries(routines: Sequence[Binding], in_c: Sequence[Function]) -> str:
+    text = "\n".join([*definitions(routines), *mpi_f08.comparison_definitions(),
+                      *map(c_definition, in_c)])
     includes = "".join(f'#include "mpi_compat/fortran/{name}.hpp"\n'
-                       for name in ("callbacks", "conventions", "sections"))
+                       for name in ("callbacks", "conventions", "removed", "sections"))
     return (f"// {NOTICE}\n{includes}\n"
             f'namespace farside::mpi::fortran {{\nextern "C" {{\n\n{text}\n}}\n}}\n')
 
@@ -53,7 +55,8 @@ def main() -> None:
     functions = all_but(table.functions(), left_out["everywhere"])
     plain = [Binding(f, rules) for f in all_but(functions, left_out["mpi"])]
     typed = mpi_f08.typed_bindings(all_but(functions, left_out["mpi_f08"]), rules)
-    numbers = read_ini(api / "constants.ini")
+    removed = Removed(api, table)
+    numbers = [read_ini(api / "constants.ini"), removed.constants]
 
     def filled(template: str, **parts: str) -> str:
         text: str = (options.layer / "include" / template).read_text()
@@ -62,7 +65,8 @@ def main() -> None:
         return text
 
     def declarations(is_typed: bool) -> str:
-        return filled("declarations.h.in", CONSTANTS="\n".join(constants(numbers, is_typed)),
+        lines = (line for part in numbers for line in constants(part, is_typed))
+        return filled("declarations.h.in", CONSTANTS="\n".join(lines),
                       OWN=filled("typed.h.in" if is_typed else "untyped.h.in"))
 
     write(options.headers / "mpif.h", filled("mpif.h.in", DECLARATIONS=declarations(False)))
@@ -77,11 +81,15 @@ def main() -> None:
                             for line in mpi_f08.callback_interface(callback)),
         INTERFACES="\n".join(mpi_f08.generic_interfaces(typed))))
 
-    routines: List[Binding] = [*plain, *typed]
-    write(options.sources / "entries.cpp", entries(routines))
-    write(options.sources / "public_names.txt", "".join(f"{r.symbol}\n" for r in routines))
+    # The removed routines have no interfaces, which would clash with a program's own.
+    routines: List[Binding] = [*plain, *typed,
+                               *(RemovedBinding(f, rules) for f in removed.functions)]
+    names = [r.symbol for r in routines] + [f.name for f in removed.functions]
+    write(options.sources / "entries.cpp", entries(routines, removed.functions))
+    write(options.sources / "public_names.txt", "".join(f"{name}\n" for name in names))
+    exported = "mpi_*_; pmpi_*_; MPI_*; PMPI_*; farside_mpi_*;"
     write(options.sources / "hiding.map",
-          f"/* {NOTICE} */\n{{\n  global: mpi_*_; pmpi_*_; farside_mpi_*;\n  local: *;\n}};\n")
+          f"/* {NOTICE} */\n{{\n  global: {exported}\n  local: *;\n}};\n")
 
 
 if __name__ == "__main__":

@@ -75,11 +75,11 @@ class MpiTable:
         return self._sections["handle_types"]["names"].split()
 
     def callbacks(self) -> List[Function]:
-        return list(self._functions("callbacks"))
+        return list(self.expand("callbacks", self._sections["callbacks"]))
 
     def functions(self) -> List[Function]:
-        return [function for title in self._sections if title not in DICTIONARIES
-                for function in self._functions(title)]
+        return [function for title, rows in self._sections.items() if title not in DICTIONARIES
+                for function in self.expand(title, rows)]
 
     def _parameters(self, words: str) -> Iterator[Parameter]:
         for word in words.split():
@@ -100,8 +100,8 @@ class MpiTable:
         body = re.sub(r"\b[A-Z_]+\b", lambda word: phrases.get(word[0], word[0]), body)
         return re.sub(r"\$(\w+)", r'Named{\1, "\1"}', body)
 
-    def _functions(self, title: str) -> Iterator[Function]:
-        for key, row in self._sections[title].items():
+    def expand(self, title: str, rows: Dict[str, str]) -> Iterator[Function]:
+        for key, row in rows.items():
             name, _, result = key.partition(" ")
             function = Function(f"MPI_{name.removeprefix('{I}')}", title,
                                 tuple(self._parameters(row.partition("=>")[0])),
