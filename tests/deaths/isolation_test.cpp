@@ -165,8 +165,9 @@ TEST(AnotherUser, CannotReachTheLauncher) {
     expect_closed_to_strangers(folder_of(process) / "fd");
     expect_closed_to_strangers(folder_of(process) / "mem");
     for (const NamedSocket& socket : named_sockets_of(process)) {
-      EXPECT_EQ(as_stranger([&] { return connect_to(socket) ? 0 : errno; }), ECONNREFUSED)
-          << socket.name;
+      // A core's claim does not listen, and the file of the socket that does has been deleted.
+      const int error = socket.name.starts_with('@') ? ECONNREFUSED : ENOENT;
+      EXPECT_EQ(as_stranger([&] { return connect_to(socket) ? 0 : errno; }), error) << socket.name;
     }
   }
   job.expect_unharmed();
