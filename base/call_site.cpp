@@ -31,6 +31,7 @@ std::string_view without_folder(std::string_view path) { return path.substr(path
 
 struct Frame {
   std::uintptr_t address = 0;
+  std::uintptr_t stack_pointer = 0;
   std::uintptr_t load_bias = 0;
   const char* object = nullptr;  ///< Empty for the executable, and null for generated code.
 
@@ -72,13 +73,34 @@ std::vector<Frame> innermost_frames() {
   const auto visit = [](_Unwind_Context* context, void* data) {
     auto& found = *static_cast<std::vector<Frame>*>(data);
     // A return address may already belong to the line after the call.
-    if (const _Unwind_Ptr next = _Unwind_GetIP(context)) found.push_back({.address = next - 1});
+    if (const _Unwind_Ptr next = _Unwind_GetIP(context)) {
+      found.push_back({.address = next - 1, .stack_pointer = _Unwind_GetCFA(context)});
+    }
     return found.size() < kMost ? _URC_NO_REASON : _URC_END_OF_STACK;
   };
   std::vector<Frame> frames;
   _Unwind_Backtrace(visit, &frames);
   for (Frame& frame : frames) find_object(frame);
   return frames;
+}
+
+bool name_object(CallSite& site, const char* object) {
+  if (*object == '\0') {
+    return ::readlink("/proc/self/exe", site.object.data(), site.object.size() - 1) >= 0;
+  }
+  std::string_view(object).copy(site.object.data(), site.object.size() - 1);
+  return true;
+}
+
+/// The callee has saved the return address somewhere in its frame. Null if it has also signed it.
+[[gnu::no_sanitize("address", "thread")]] const std::uintptr_t* find_return_address(
+    const Frame& callee, const Frame& caller) {
+  const auto* lowest = reinterpret_cast<const std::uintptr_t*>(callee.stack_pointer);
+  for (const auto* word = reinterpret_cast<const std::uintptr_t*>(caller.stack_pointer);
+       word-- > lowest;) {
+    if (*word == caller.address + 1) return word;
+  }
+  return nullptr;
 }
 
 /// A function in addr2line's answer, which has "??" for what it does not know.
@@ -136,17 +158,44 @@ CallSite CallSite::capture() noexcept {
   if (frame == frames.end()) return site;
 
   const char* const object = frame->object;
-  if (*object != '\0') {
-    std::string_view(object).copy(site.object.data(), site.object.size() - 1);
-  } else if (::readlink("/proc/self/exe", site.object.data(), site.object.size() - 1) < 0) {
-    return site;
-  }
+  if (!name_object(site, object)) return site;
   // The second is for an overload in shmem.h that the compiler has not inlined.
   const std::size_t most = site.holds_library ? site.offsets.size() : 2;
   for (std::size_t count = 0; frame != frames.end() && count < most; ++frame) {
     if (frame->object == object) site.offsets[count++] = frame->address - frame->load_bias;
   }
   return site;
+}
+
+CallSite CallSite::before(std::uintptr_t return_address) noexcept {
+  Frame frame{.address = return_address - 1};
+  find_object(frame);
+  CallSite site;
+  if (frame.object && name_object(site, frame.object))
+    site.offsets[0] = frame.address - frame.load_bias;
+  return site;
+}
+
+std::vector<const std::uintptr_t*> return_addresses_up_to_program() {
+  // The program's innermost function may only be an overload in a header, and then has a small
+  // frame.
+  constexpr std::uintptr_t kSmallFrame = 256;
+  const std::vector<Frame> frames = innermost_frames();
+  const auto program = static_cast<std::size_t>(
+      std::ranges::find_if_not(frames, &Frame::is_in_shared_library) - frames.begin());
+  if (program == 0 || program == frames.size()) return {};
+  const bool takes_next =
+      program + 1 < frames.size() &&
+      frames[program + 1].stack_pointer - frames[program].stack_pointer <= kSmallFrame;
+  std::vector<const std::uintptr_t*> words;
+  // The frames of the unwinding itself have gone, and so has what they held.
+  const auto own_frame = reinterpret_cast<std::uintptr_t>(__builtin_frame_address(0));
+  for (std::size_t i = 1; i <= program + (takes_next ? 1 : 0); ++i) {
+    if (frames[i].stack_pointer <= own_frame) continue;
+    words.push_back(find_return_address(frames[i - 1], frames[i]));
+    if (!words.back()) return {};
+  }
+  return words;
 }
 
 std::string CallSite::describe() const {

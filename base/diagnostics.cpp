@@ -38,8 +38,8 @@ void print(const std::string& message) {
 [[gnu::format(printf, 2, 0)]] void report(const char* origin, const char* pattern,
                                           std::va_list arguments) {
   std::string message = "farside: ";
-  if (own_pe >= 0) message += format("PE %d on %s: ", own_pe, host_name().c_str());
-  message.append(origin).append(": ");
+  if (origin && own_pe >= 0) message += format("PE %d on %s: ", own_pe, host_name().c_str());
+  if (origin) message.append(origin).append(": ");
   for (const char c : format_list(pattern, arguments)) {
     message += c;
     if (c == '\n') message += "  ";
@@ -94,7 +94,7 @@ void fatal(const char* origin, const char* pattern, ...) noexcept {
     // fflush(nullptr) would wait for a thread that is reading standard input.
     std::fflush(stdout);
     // It comes last because it is slow, and the job may be ended meanwhile.
-    if (gives_call_sites) report_call_site();
+    if (origin && gives_call_sites) report_call_site();
     if (heading) heading->fatal_error = Report::printed;
   }
   if (job_ender) job_ender(EXIT_FAILURE);

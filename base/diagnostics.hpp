@@ -16,8 +16,9 @@ void enable_debug_messages(bool enabled);
 /// Whether a fatal message goes on to say where the program called the library.
 void enable_call_sites(bool enabled);
 
-/// `origin` is the routine that the program called, or the part of the library that failed. Under
-/// oshrun only the job's first error is printed, since the others repeat it or follow from it.
+/// `origin` is the routine that the program called, or the part of the library that failed. It is
+/// null for a message that itself says who and where. Under oshrun only the job's first error is
+/// printed, since the others repeat it or follow from it.
 [[noreturn, gnu::cold, gnu::format(printf, 2, 3)]] FARSIDE_CORE_API void fatal(const char* origin,
                                                                                const char* pattern,
                                                                                ...) noexcept;

@@ -125,6 +125,14 @@ bool kind::Checks::read(std::string_view text, Value& value) {
   return is_switch || lower_case(trim(text)) == "full";
 }
 
+bool kind::Races::read(std::string_view text, Value& value) {
+  const std::string word = lower_case(trim(text));
+  bool is_on = true;
+  const bool is_switch = Flag::read(text, is_on);
+  value = word == "all" ? Value::all : is_switch && !is_on ? Value::off : Value::first;
+  return is_switch || is_one_of(word, {"first", "all"});
+}
+
 bool kind::Transports::read(std::string_view text, Value& value) {
   const auto words = split(text, ',');
   value = {};

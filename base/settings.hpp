@@ -20,6 +20,8 @@ struct TransportChoice {
 
 enum class CheckLevel : std::uint8_t { off, on, full };
 
+enum class RaceReports : std::uint8_t { off, first, all };
+
 enum class AtomicsChoice : std::uint8_t { automatic, nic, cpu };
 
 /// A kind of value says what it holds, how to read one, and what to type after a mistake.
@@ -71,6 +73,12 @@ struct Atomics {
 struct Checks {
   using Value = CheckLevel;
   static constexpr const char* kCure = "Use on, off or full";
+  static bool read(std::string_view text, Value& value);
+};
+
+struct Races {
+  using Value = RaceReports;
+  static constexpr const char* kCure = "Use first, all or off";
   static bool read(std::string_view text, Value& value);
 };
 

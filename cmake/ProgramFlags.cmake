@@ -14,3 +14,10 @@ set(fortran_static_flags
   rwlock_destroy rwlock_init rwlock_rdlock rwlock_tryrdlock rwlock_trywrlock rwlock_unlock
   rwlock_wrlock)
 list(TRANSFORM fortran_static_flags PREPEND -Wl,-u,pthread_)
+
+# For `--check`. GCC takes its options from tools/check/check.specs.
+set(check_clang_flags -fsanitize=thread -fno-sanitize-link-runtime
+  "SHELL:-mllvm -tsan-distinguish-volatile" "SHELL:-mllvm -tsan-instrument-func-entry-exit=0"
+  -fno-plt
+  -Wno-unused-command-line-argument)
+set(check_link_flags -Wl,--wrap=memcpy,--wrap=memmove,--wrap=memset)

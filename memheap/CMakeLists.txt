@@ -8,6 +8,7 @@ farside_layer(memheap
   rdma_pool.cpp
   registration_cache.cpp
   shared_file.cpp
+  symbols.cpp
   unmap_watcher.cpp
   write_freeze.cpp
   USES base)

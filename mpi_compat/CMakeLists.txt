@@ -39,6 +39,7 @@ add_library(mpi_abi_layer OBJECT
   rma/window_access.cpp
   rma/window_epochs.cpp
   rma/window_messages.cpp
+  rma/window_watch.cpp
   io/file.cpp
   io/file_access.cpp
   io/file_rounds.cpp

@@ -1,4 +1,14 @@
 farside_layer(runtime
+  races/batches.cpp
+  races/detector.cpp
+  races/event.cpp
+  races/loads_and_stores.cpp
+  races/reporter.cpp
+  races/shadow.cpp
+  races/shared_state.cpp
+  races/sites.cpp
+  races/timeline.cpp
+  races/watched.cpp
   messages/eager.cpp
   messages/messenger.cpp
   messages/payload.cpp
@@ -9,6 +19,7 @@ farside_layer(runtime
   collectives/board_collectives.cpp
   collectives/board_staging.cpp
   collectives/call_log.cpp
+  collectives/call_order.cpp
   collectives/checked_call.cpp
   collectives/exchanges.cpp
   collectives/graph.cpp
@@ -25,6 +36,7 @@ farside_layer(runtime
   job/job_info.cpp
   job/lifecycle.cpp
   job/node_block.cpp
+  job/race_detection.cpp
   job/symmetric_heap.cpp
   USES transport)
 

@@ -7,6 +7,7 @@ farside_layer(shmem
   arguments.cpp
   atomics.cpp
   collective_call.cpp
+  context_watch.cpp
   contexts.cpp
   extensions.cpp
   fortran.cpp
@@ -16,6 +17,7 @@ farside_layer(shmem
   memory.cpp
   ordering.cpp
   pending_puts.cpp
+  race_events.cpp
   rma.cpp
   setup.cpp
   teams.cpp

@@ -7,6 +7,7 @@
 
 #include "base/call_site.hpp"
 #include "base/diagnostics.hpp"
+#include "memheap/symbols.hpp"
 
 namespace farside::shmem {
 namespace {
@@ -64,6 +65,17 @@ void require_allocated(Routine routine, const char* argument, const void* addres
   }
 }
 
+void require_within_variable(Routine routine, const char* argument, const void* address,
+                             std::size_t bytes) {
+  const auto variable = variable_at(address);
+  if (!variable || variable->memory.contains(address, bytes)) return;
+  fatal(routine,
+        "%s %p runs past the end of `%s`: it covers %zu bytes from offset %zu of a variable of "
+        "%zu.\nCheck the number of elements and the strides, or declare it larger.",
+        argument, address, variable->name().c_str(), bytes, variable->memory.offset_of(address),
+        variable->memory.bytes);
+}
+
 }  // namespace
 
 SymmetricAddress require_symmetric(Routine routine, const char* argument, const void* address,
@@ -78,6 +90,8 @@ SymmetricAddress require_symmetric(Routine routine, const char* argument, const 
   }
   if (job.checks_fully() && found->segment == Segment::heap) {
     require_allocated(routine, argument, address, bytes, found->offset, job.heap().blocks());
+  } else if (job.checks_fully()) {
+    require_within_variable(routine, argument, address, bytes);
   }
   return *found;
 }
@@ -128,6 +142,7 @@ Target resolve(Routine routine, shmem_ctx_t ctx, const char* argument, const voi
   Library& state = library(routine);
   Context& context = state.context(routine, ctx);
   require_rank(routine, "pe", pe, context.pes.size());
+  if (context.watch) context.watch->require_owner(routine);
   const int peer = context.pes[pe];
   if (state.job().runs_other_executable(peer)) [[unlikely]] {
     require_one_executable(routine, argument, address, PeList(peer, 1, 1));

@@ -1,5 +1,8 @@
 #include "shmem/atomics.hpp"
 
+#include <optional>
+#include <string_view>
+
 namespace farside::shmem {
 
 void atomic_at(const Job& job, Context& context, int pe, SymmetricAddress word,
@@ -19,11 +22,16 @@ std::uint64_t note_polled(std::uint64_t value, Routine routine) noexcept {
 }
 
 void atomic_slowly(const void* dest, const AtomicRequest& request, int pe, shmem_ctx_t ctx,
-                   Caller caller, void* fetched, Buffer buffer) noexcept {
+                   Caller caller, Operand operand, void* fetched, Buffer buffer) noexcept {
   const Access access = request.op == AtomicOp::fetch ? Access::read : Access::write;
   const Target target =
       resolve(caller.routine, ctx, caller.argument, dest, request.width, pe, access);
   require_aligned(caller.routine, caller.argument, dest, request.width);
+  std::optional<NotedAtomic> noted;
+  if (races::is_on()) {
+    if (caller.argument == std::string_view("sig_addr")) operand = Operand::signal;
+    noted.emplace(caller.routine, target, request, operand, fetched, buffer);
+  }
   atomic_at(target.job, target.context, target.pe, target.address, request, fetched, buffer);
 }
 

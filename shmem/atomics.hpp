@@ -5,6 +5,7 @@
 #include <type_traits>
 
 #include "shmem/arguments.hpp"
+#include "shmem/race_events.hpp"
 #include "transport/atomic.hpp"
 
 namespace farside::shmem {
@@ -20,7 +21,7 @@ void atomic_at(const Job& job, Context& context, int pe, SymmetricAddress word,
                const AtomicRequest& request, void* fetched, Buffer buffer) noexcept;
 
 void atomic_slowly(const void* dest, const AtomicRequest& request, int pe, shmem_ctx_t ctx,
-                   Caller caller, void* fetched, Buffer buffer) noexcept;
+                   Caller caller, Operand operand, void* fetched, Buffer buffer) noexcept;
 
 template <AtomicOp Op, class T>
 AtomicRequest request_for(T operand, T expected) {
@@ -41,7 +42,8 @@ template <class T>
 template <AtomicOp Op, class T>
 [[gnu::noinline]] void update_slowly(T* dest, T operand, int pe, shmem_ctx_t ctx,
                                      Caller caller) noexcept {
-  atomic_slowly(dest, request_for<Op>(operand, T{}), pe, ctx, caller, nullptr, Buffer::on_return);
+  atomic_slowly(dest, request_for<Op>(operand, T{}), pe, ctx, caller, operand_of<T>(), nullptr,
+                Buffer::on_return);
 }
 
 /// An atomic that fetches nothing.
@@ -63,8 +65,8 @@ template <AtomicOp Op, class T>
 [[gnu::noinline]] T fetch_slowly(const T* dest, T operand, int pe, shmem_ctx_t ctx, Routine routine,
                                  T expected) noexcept {
   T before{};
-  atomic_slowly(dest, request_for<Op>(operand, expected), pe, ctx, fetcher(Op, routine), &before,
-                Buffer::on_return);
+  atomic_slowly(dest, request_for<Op>(operand, expected), pe, ctx, fetcher(Op, routine),
+                operand_of<T>(), &before, Buffer::on_return);
   return before;
 }
 
@@ -99,8 +101,8 @@ template <AtomicOp Op, class T>
     *fetched = apply<Op>(mapped, operand, expected);
     return;
   }
-  atomic_slowly(dest, request_for<Op>(operand, expected), pe, ctx, fetcher(Op, routine), fetched,
-                Buffer::after_flush);
+  atomic_slowly(dest, request_for<Op>(operand, expected), pe, ctx, fetcher(Op, routine),
+                operand_of<T>(), fetched, Buffer::after_flush);
 }
 
 }  // namespace farside::shmem

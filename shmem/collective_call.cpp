@@ -79,6 +79,7 @@ void CollectiveCall::require_operands(void* dest, const void* source, std::size_
   require_dest(dest, bytes);
   require_source(source, bytes);
   require_apart(dest, bytes, source, bytes, InPlace::allowed);
+  note_read(source, bytes);
 }
 
 int CollectiveCall::barrier() const noexcept {
@@ -97,13 +98,16 @@ int CollectiveCall::broadcast(void* dest, const void* source, std::size_t bytes,
     require_dest(dest, bytes);
   }
   if (is_root) require_apart(dest, bytes, source, bytes, InPlace::allowed);
-  meet(call_of(Kind::broadcast, routine_, " with %tu bytes and PE_root %td", bytes, root))
+  if (is_root) note_read(source, bytes);
+  meet(call_of(Kind::broadcast, routine_, " with %tu bytes and PE_root %td", bytes, root),
+       {Flow::Way::from_root, root})
       ->run(&Group::broadcast, dest, source, bytes, root);
-  return 0;
+  return note_written(dest, is_root && dest == source ? 0 : bytes);
 }
 
 int CollectiveCall::collect(void* dest, const void* source, std::size_t bytes) const noexcept {
   require_source(source, bytes);
+  note_read(source, bytes);
   // The total is known only when all have met, so pass on how much would be safe.
   const Mpool& pool = library(routine_).job().pool();
   std::size_t room = 0;
@@ -114,26 +118,26 @@ int CollectiveCall::collect(void* dest, const void* source, std::size_t bytes) c
       meet(call_of(Kind::collect, routine_))->collect(dest, room, source, bytes);
   require_dest(dest, total);
   require_apart(dest, total, source, bytes, InPlace::refused);
-  return 0;
+  return note_written(dest, total);
 }
 
 int CollectiveCall::fcollect(void* dest, const void* source, std::size_t bytes) const noexcept {
   require_dest(dest, from_each(bytes));
   require_source(source, bytes);
   require_apart(dest, from_each(bytes), source, bytes, InPlace::refused);
-  const BlockingCall meeting = meet(call_of(Kind::fcollect, routine_, " with %tu bytes", bytes));
-  bytes == 0 ? meeting->sync() : meeting->run(&Group::all_gather, dest, source, Parts(bytes));
-  return 0;
+  note_read(source, bytes);
+  const Call call = call_of(Kind::fcollect, routine_, " with %tu bytes", bytes);
+  bytes == 0 ? meet(call)->sync() : meet(call)->run(&Group::all_gather, dest, source, Parts(bytes));
+  return note_written(dest, from_each(bytes));
 }
 
 int CollectiveCall::alltoall(void* dest, const void* source, std::size_t element_bytes,
                              std::size_t count, std::ptrdiff_t dest_stride,
                              std::ptrdiff_t source_stride) const noexcept {
-  const BlockingCall meeting =
-      meet(call_of(Kind::alltoall, routine_, " with nelems %tu, dst %td and sst %td", count,
-                   dest_stride, source_stride));
+  const Call call = call_of(Kind::alltoall, routine_, " with nelems %tu, dst %td and sst %td",
+                            count, dest_stride, source_stride);
   if (count == 0) {
-    meeting->sync();
+    meet(call)->sync();
     return 0;
   }
   if (dest_stride < 1 || source_stride < 1) {
@@ -148,8 +152,9 @@ int CollectiveCall::alltoall(void* dest, const void* source, std::size_t element
   const std::size_t solid =
       dest_stride == 1 && source_stride == 1 ? from_each(exchange.bytes()) : element_bytes;
   require_apart(dest, solid, source, solid, InPlace::refused);
-  meeting->run(&Group::all_to_all, dest, source, exchange);
-  return 0;
+  note_read(source, solid);
+  meet(call)->run(&Group::all_to_all, dest, source, exchange);
+  return note_written(dest, solid);
 }
 
 int CollectiveCall::reduce(void* dest, const void* source, std::size_t count, ReduceOp op,
@@ -157,10 +162,10 @@ int CollectiveCall::reduce(void* dest, const void* source, std::size_t count, Re
   const Reducer reducer = find_reducer(op, element);
   const std::size_t bytes = bytes_of(count, reducer.element_bytes);
   require_operands(dest, source, bytes);
-  const BlockingCall meeting = meet(call_of(Kind::reduce, routine_, " with nreduce %tu", count));
-  count == 0 ? meeting->sync()
-             : meeting->run(&Group::reduce, dest, source, bytes, reducer, kAllRanks);
-  return 0;
+  const Call call = call_of(Kind::reduce, routine_, " with nreduce %tu", count);
+  count == 0 ? meet(call)->sync()
+             : meet(call)->run(&Group::reduce, dest, source, bytes, reducer, kAllRanks);
+  return note_written(dest, bytes);
 }
 
 void CollectiveCall::to_all(void* dest, const void* source, int count, ReduceOp op,
@@ -174,9 +179,9 @@ int CollectiveCall::scan(void* dest, const void* source, std::size_t count, Scan
   const Reducer reducer = find_reducer(ReduceOp::sum, element);
   const std::size_t bytes = bytes_of(count, reducer.element_bytes);
   require_operands(dest, source, bytes);
-  meet(call_of(Kind::scan, routine_, " with nelems %tu", count))
+  meet(call_of(Kind::scan, routine_, " with nelems %tu", count), {Flow::Way::upwards})
       ->run(&Group::scan, dest, source, bytes, reducer, kind);
-  return 0;
+  return note_written(dest, bytes);
 }
 
 }  // namespace farside::shmem

@@ -5,6 +5,7 @@
 
 #include "shmem/arguments.hpp"
 #include "shmem/ordering.hpp"
+#include "shmem/race_events.hpp"
 
 namespace farside::shmem {
 
@@ -43,10 +44,18 @@ class CollectiveCall {
   enum class InPlace : bool { refused, allowed };
 
   static bool checks_fully() { return current_library->job().checks_fully(); }
-  BlockingCall meet(Call call) const {
+  BlockingCall meet(Call call, Flow flow = {}) const {
     abandon_call_if_cut_off();
     if (call.reach == Call::Reach::one_way && group_.is_on_board()) call.reach = Call::Reach::all;
-    return {group_, checks_fully() ? with_equal_names(call) : call};
+    return {group_, checks_fully() ? with_equal_names(call) : call, flow};
+  }
+  // A collective reads its source before it arrives, and writes its dest until it departs.
+  void note_read(const void* source, std::size_t bytes) const {
+    if (races::is_on()) note_used(routine_, source, bytes, Access::read);
+  }
+  int note_written(const void* dest, std::size_t bytes) const {
+    if (races::is_on()) note_used(routine_, dest, bytes, Access::write);
+    return 0;
   }
   void require_apart(const void* dest, std::size_t dest_bytes, const void* source,
                      std::size_t source_bytes, InPlace in_place) const;

@@ -5,14 +5,17 @@
 
 namespace farside::shmem {
 
-/// No option matters: any context may be some thread's own, so each gets a channel.
-int create_context(Routine routine, shmem_team_t team, long /*options*/,
-                   shmem_ctx_t* ctx) noexcept {
+/// Only the checks heed an option: any context may be some thread's own, so each gets a channel.
+int create_context(Routine routine, shmem_team_t team, long options, shmem_ctx_t* ctx) noexcept {
   *ctx = SHMEM_CTX_INVALID;
   Library& state = library(routine);
   if (team == SHMEM_TEAM_INVALID) return kFailed;
   *ctx = state.add_context(routine, team);
-  if (*ctx != SHMEM_CTX_INVALID) return 0;
+  if (*ctx != SHMEM_CTX_INVALID) {
+    ContextWatch* watch = (*ctx)->watch.get();
+    if (watch && (options & SHMEM_CTX_PRIVATE) != 0) watch->owner = std::this_thread::get_id();
+    return 0;
+  }
   warn(routine,
        "this PE already has %zu contexts, which is the limit, so the call fails.\n"
        "Destroy contexts after their last use.",
@@ -25,8 +28,9 @@ void destroy_context(Routine routine, shmem_ctx_t ctx) noexcept {
     fatal(routine, "ctx is SHMEM_CTX_DEFAULT.\nDestroy only contexts that the program made.");
   }
   if (is_too_late_to_free()) return;
-  quiet(routine, ctx);
-  if (ctx != SHMEM_CTX_INVALID) library(routine).remove_context(routine, *ctx);
+  Library& state = library(routine);
+  farside_complete_stores();
+  if (ctx != SHMEM_CTX_INVALID) state.remove_context(routine, state.context(routine, ctx));
 }
 
 int team_of_context(Routine routine, shmem_ctx_t ctx, shmem_team_t* team) noexcept {

@@ -12,13 +12,14 @@
 
 #include "runtime/collectives/group.hpp"
 #include "runtime/collectives/pe_list.hpp"
-#include "shmem/pending_puts.hpp"
+#include "shmem/context_watch.hpp"
 #include "transport/transport.hpp"
 
 struct farside_team {
   std::unique_ptr<farside::Group> group;  ///< Null once the team is destroyed.
   shmem_team_config_t config{};
   std::uint64_t splits = 0;
+  bool is_from_shared_team = false;  ///< Its atomics are then of another domain than the world's.
   std::unordered_set<shmem_ctx_t> contexts;
 };
 
@@ -28,15 +29,22 @@ struct farside_ctx {
   shmem_team_t team = SHMEM_TEAM_INVALID;
   bool expects_batch = false;  ///< A session has that option.
   /// Null unless the job checks fully.
-  std::unique_ptr<farside::shmem::PendingPuts> pending_puts = nullptr;
+  std::unique_ptr<farside::shmem::ContextWatch> watch = nullptr;
+
+  void fence(const char* routine) const {
+    if (channel) channel->fence();
+    if (watch) [[unlikely]] {
+      watch->fence(routine);
+    }
+  }
 
   /// Completes all that does not go straight to mapped memory.
   void flush(const char* routine) const {
     if (channel) [[unlikely]] {
       channel->flush();
     }
-    if (pending_puts) [[unlikely]] {
-      pending_puts->complete(routine);
+    if (watch) [[unlikely]] {
+      watch->complete(routine);
     }
   }
 

@@ -12,7 +12,7 @@ namespace {
 
 Context make_context(Job& job, PeList pes, shmem_team_t team, bool is_created) {
   Context context{std::move(pes), job.open_channel(is_created), team};
-  if (job.checks_fully()) context.pending_puts = std::make_unique<PendingPuts>();
+  if (job.checks_fully()) context.watch = std::make_unique<ContextWatch>();
   return context;
 }
 
@@ -35,7 +35,9 @@ Library::Library(Job& job, std::uint64_t generation)
       world_(predefined_team(job, default_context_.pes, hash_of(Job::kWorldTag, generation))),
       shared_(predefined_team(job, PeList(job.node().pes()), hash_of(Job::kNodeTag, generation))),
       active_sets_(job, hash_of(Job::kActiveSetTag, generation)),
-      lock_seats_(job) {}
+      lock_seats_(job) {
+  shared_.is_from_shared_team = true;
+}
 
 void Library::close(Routine routine) {
   activity.routine = routine;
@@ -48,6 +50,7 @@ void Library::close(Routine routine) {
 
 void Library::retire(Routine routine, Context& context) {
   context.expect_batch(false);
+  if (context.watch) context.watch->owner.reset();
   context.flush(routine);
   HandlePool<Context>::instance().give_back(&context);
   --contexts_;
@@ -116,6 +119,7 @@ shmem_ctx_t Library::add_context(Routine routine, shmem_team_t team) {
   }
   Context* context = HandlePool<Context>::instance().take();
   *context = make_context(job_, owner.group->pes(), team, true);
+  if (context->watch) context->watch->is_from_shared_team = owner.is_from_shared_team;
   const std::lock_guard lock(mutex_);
   owner.contexts.insert(context);
   return context;

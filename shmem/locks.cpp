@@ -30,6 +30,7 @@ class Queue {
   }
 
   LockSeats& seats() const { return seats_; }
+  races::Key key() const { return std::bit_cast<std::uint64_t>(tail_.address); }
   Job& job() const { return library_.job(); }
 
   std::uint32_t take_seat() const {
@@ -90,6 +91,7 @@ void set_lock(Routine routine, void* lock) noexcept {
     queue.await(queue.seats().own(own).granted);
   }
   queue.seats().remember(lock, own);
+  if (races::is_on()) races::Event(routine).lock(queue.key());
 }
 
 int test_lock(Routine routine, void* lock) noexcept {
@@ -97,8 +99,10 @@ int test_lock(Routine routine, void* lock) noexcept {
   const std::uint32_t own = queue.take_seat();
   if (queue.update_tail(AtomicOp::compare_swap, own, 0) == 0) {
     queue.seats().remember(lock, own);
+    if (races::is_on()) races::Event(routine).lock(queue.key());
     return 0;
   }
+  if (races::is_on()) races::Event(routine).find_locked();
   queue.seats().give_back(own);
   offer_processor(queue.job());
   return 1;
@@ -115,6 +119,7 @@ void clear_lock(Routine routine, void* lock) noexcept {
           lock);
   }
   if (!own) return;  // Old codes clear a lock to initialise it.
+  if (races::is_on()) races::Event(routine).unlock(queue.key());
 
   std::uint32_t& successor = queue.seats().own(*own).successor;
   if (std::atomic_ref(successor).load(std::memory_order_relaxed) != 0 ||

@@ -9,6 +9,7 @@
 #include "base/text.hpp"
 #include "runtime/job/lifecycle.hpp"
 #include "shmem/ordering.hpp"
+#include "shmem/race_events.hpp"
 
 namespace farside::shmem {
 namespace {
@@ -22,7 +23,7 @@ bool is_checked(Library& state) { return state.job().settings().check != CheckLe
 class HeapMeeting {
  public:
   HeapMeeting(Library& state, const Call& call)
-      : state_(state), routine_(call.routine), meeting_(state.everyone(), call) {}
+      : state_(state), meeting_(quieted(state, call.routine), call) {}
 
   /// Without the check, sizes and alignments may differ. The heaps stay alike if all take the
   /// largest.
@@ -31,14 +32,17 @@ class HeapMeeting {
   }
 
   void barrier() const {
-    state_.default_context().flush(routine_);
     meeting_->sync();
     farside_complete_stores();
   }
 
  private:
+  static Group& quieted(Library& state, Routine routine) {
+    state.default_context().flush(routine);
+    return state.everyone();
+  }
+
   Library& state_;
-  Routine routine_;
   BlockingCall meeting_;
 };
 
@@ -64,6 +68,7 @@ void* allocate_block(Routine routine, std::size_t bytes, std::size_t alignment, 
                     ? nullptr
                     : state.job().heap().allocate(routine, common_bytes, common_alignment, fill);
   if (block && fill == Fill::none && state.job().checks_fully()) spoil_if_like_p_sync(block, bytes);
+  if (block && races::is_on()) note_allocated(routine, block);
   // After the filling, so that no PE's put is wiped by a slower PE.
   meeting.barrier();
   return block;
@@ -122,8 +127,10 @@ void* reallocate(Routine routine, void* block, std::size_t bytes) noexcept {
                      offset.value_or(0), bytes));
   meeting.barrier();
   const bool is_refused = meeting.common(offset ? 0 : kRefused) == kRefused;
+  if (races::is_on()) note_freed(routine, block);
   void* resized =
       is_refused ? nullptr : state.job().heap().reallocate(routine, block, meeting.common(bytes));
+  if (races::is_on()) note_allocated(routine, resized ? resized : block);
   meeting.barrier();
   return resized;
 }
@@ -134,6 +141,7 @@ void release(Routine routine, void* block) noexcept {
   Library& state = library(routine);
   const HeapMeeting meeting(
       state, call_of(Kind::release, routine, " with the block at offset %tu", offset.value_or(0)));
+  if (races::is_on()) note_freed(routine, block);
   // Only the records change, so the block is intact until all PEs have come.
   if (offset) state.job().heap().release(block);
   meeting.barrier();
@@ -146,7 +154,10 @@ void* direct_pointer(Routine routine, shmem_team_t team, const void* address, in
   const auto& node = state.job().node();
   if (pe < 0 || pe >= pes.size() || !node.contains(pes[pe])) return nullptr;
   const auto found = locate_on(state.job(), pes[pe], address);
-  return found ? node.mapped(pes[pe], *found) : nullptr;
+  if (!found) return nullptr;
+  if (races::is_on() && !is_read_only(found->segment))
+    note_mapped(routine, pes[pe], found->segment);
+  return node.mapped(pes[pe], *found);
 }
 
 int is_pe_accessible(Routine routine, int pe) noexcept {

@@ -15,7 +15,7 @@ void quiet_some(Routine routine, shmem_ctx_t ctx, const int* target_pes,
   for (const int pe : std::span(target_pes, npes)) {
     require_rank(routine, "target_pes entry", pe, context.pes.size());
     if (context.channel) context.channel->flush(context.pes[pe]);
-    if (context.pending_puts) context.pending_puts->complete(routine, context.pes[pe]);
+    if (context.watch) context.watch->complete(routine, context.pes[pe]);
   }
 }
 

@@ -26,7 +26,8 @@ inline void fence(Routine routine, shmem_ctx_t ctx) noexcept {
   if (is_all_direct(ctx)) [[likely]] {
     return;
   }
-  if (Channel* channel = channel_of(routine, ctx)) channel->fence();
+  Library& state = library(routine);
+  if (ctx != SHMEM_CTX_INVALID) state.context(routine, ctx).fence(routine);
 }
 
 inline void quiet(Routine routine, shmem_ctx_t ctx) noexcept {

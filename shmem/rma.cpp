@@ -4,6 +4,7 @@
 
 #include "base/diagnostics.hpp"
 #include "shmem/atomics.hpp"
+#include "shmem/race_events.hpp"
 
 namespace farside::shmem {
 namespace {
@@ -48,6 +49,31 @@ void check_overlap(Routine routine, const Target& target, const void* dest, cons
   }
 }
 
+void carry_out_put(const Target& target, const void* source, std::size_t bytes, Buffer buffer) {
+  if (std::byte* mapped = target.mapped()) return copy_bytes(mapped, source, bytes);
+  target.context.channel->put(target.pe, target.address, source, bytes, buffer);
+}
+
+/// The data and the signal are one operation to the race detector. An answer to the signal shows
+/// that the source is free, so the put is not among the pending ones.
+[[gnu::cold]] void put_with_checked_signal(void* dest, const void* source, std::size_t bytes,
+                                           Signal signal, int pe, shmem_ctx_t ctx, Routine routine,
+                                           Buffer buffer) {
+  constexpr std::size_t kBytes = sizeof signal.value;
+  const Target word = resolve(routine, ctx, "sig_addr", signal.address, kBytes, pe, Access::write);
+  require_aligned(routine, "sig_addr", signal.address, kBytes);
+  const Target target =
+      bytes > 0 ? resolve(routine, ctx, "dest", dest, bytes, pe, Access::write) : word;
+  check_overlap(routine, target, dest, source, bytes);
+  const SignalUpdate update{word.address,
+                            signal.op == SHMEM_SIGNAL_ADD ? AtomicOp::add : AtomicOp::set};
+  if (races::is_on()) note_put(routine, {target, source, {bytes, 1, 0, 0}, buffer}, &update);
+  if (bytes > 0) carry_out_put(target, source, bytes, Buffer::on_return);
+  if (word.context.channel) word.context.channel->fence(word.pe);
+  atomic_at(word.job, word.context, word.pe, word.address, {update.op, kBytes, signal.value, 0},
+            nullptr, Buffer::on_return);
+}
+
 }  // namespace
 
 void put_slowly(void* dest, const void* source, std::size_t bytes, int pe, shmem_ctx_t ctx,
@@ -55,11 +81,11 @@ void put_slowly(void* dest, const void* source, std::size_t bytes, int pe, shmem
   if (is_empty(routine, bytes)) return;
   const Target target = resolve(routine, ctx, "dest", dest, bytes, pe, Access::write);
   check_overlap(routine, target, dest, source, bytes);
-  if (buffer == Buffer::after_flush && target.context.pending_puts) {
-    target.context.pending_puts->add(routine, source, bytes, target.pe);
+  if (ContextWatch* watch = target.context.watch.get()) [[unlikely]] {
+    if (races::is_on()) note_put(routine, {target, source, {bytes, 1, 0, 0}, buffer});
+    if (buffer == Buffer::after_flush) watch->puts.add(routine, source, bytes, target.pe);
   }
-  if (std::byte* mapped = target.mapped()) return copy_bytes(mapped, source, bytes);
-  target.context.channel->put(target.pe, target.address, source, bytes, buffer);
+  carry_out_put(target, source, bytes, buffer);
 }
 
 void get_slowly(void* dest, const void* source, std::size_t bytes, int pe, shmem_ctx_t ctx,
@@ -69,9 +95,11 @@ void get_slowly(void* dest, const void* source, std::size_t bytes, int pe, shmem
   check_overlap(routine, target, dest, source, bytes);
   if (const std::byte* mapped = target.mapped()) {
     copy_bytes(dest, mapped, bytes);
-    return farside_complete_loads();
+    farside_complete_loads();
+  } else {
+    target.context.channel->get(target.pe, dest, target.address, bytes, buffer);
   }
-  target.context.channel->get(target.pe, dest, target.address, bytes, buffer);
+  if (races::is_on()) note_get(routine, {target, dest, {bytes, 1, 0, 0}, buffer});
 }
 
 void put_strided(void* dest, const void* source, const Blocks& blocks, int pe, shmem_ctx_t ctx,
@@ -79,6 +107,7 @@ void put_strided(void* dest, const void* source, const Blocks& blocks, int pe, s
   if (is_empty(routine, std::min(blocks.count, blocks.block_elements))) return;
   const Target target =
       resolve_blocks(routine, ctx, "dest", dest, blocks, blocks.dest_stride, pe, Access::write);
+  if (races::is_on()) note_put(routine, {target, source, in_bytes(blocks), Buffer::on_return});
   if (std::byte* mapped = target.mapped()) return copy_strided(mapped, source, in_bytes(blocks));
   target.context.channel->put_strided(target.pe, target.address, source, in_bytes(blocks));
 }
@@ -90,9 +119,11 @@ void get_strided(void* dest, const void* source, const Blocks& blocks, int pe, s
                                        pe, Access::read);
   if (std::byte* mapped = target.mapped()) {
     copy_strided(dest, mapped, in_bytes(blocks));
-    return farside_complete_loads();
+    farside_complete_loads();
+  } else {
+    target.context.channel->get_strided(target.pe, dest, target.address, in_bytes(blocks));
   }
-  target.context.channel->get_strided(target.pe, dest, target.address, in_bytes(blocks));
+  if (races::is_on()) note_get(routine, {target, dest, in_bytes(blocks), Buffer::on_return});
 }
 
 void put_with_signal(void* dest, const void* source, std::size_t bytes, Signal signal, int pe,
@@ -104,9 +135,9 @@ void put_with_signal(void* dest, const void* source, std::size_t bytes, Signal s
   const int peer = job_pe(ctx, pe);
   if (std::byte* mapped = direct_map.find(dest, peer, bytes)) {
     copy_bytes(mapped, source, bytes);  // The atomic's release orders the signal after it.
+  } else if (library(routine).job().checks_fully()) {
+    return put_with_checked_signal(dest, source, bytes, signal, pe, ctx, routine, buffer);
   } else if (bytes > 0) {
-    // An answer to the signal shows that the source is free, so this put must not be watched.
-    if (library(routine).job().checks_fully()) buffer = Buffer::on_return;
     put_slowly(dest, source, bytes, pe, ctx, routine, buffer);
     if (Channel* channel = library(routine).context(routine, ctx).channel.get()) {
       channel->fence(peer);

@@ -10,6 +10,7 @@
 #include "memheap/imports.hpp"
 #include "runtime/job/lifecycle.hpp"
 #include "shmem/ordering.hpp"
+#include "shmem/race_events.hpp"
 #include "shmem/teams.hpp"
 
 namespace farside::shmem {
@@ -70,7 +71,8 @@ void initialize(Routine routine) noexcept {
   activity.routine = routine;
   Job& job = acquire_job(routine);
   auto* state = new Library(job, generations);
-  job.share_globals([&] { state->everyone().sync(); });
+  job.share_globals([&] { BlockingCall(state->everyone(), call_of(Kind::sync, routine))->sync(); });
+  if (races::is_on()) note_started(routine, job);
   own_identity = {job.pe(), job.size()};
   ++generations;
   set_process_hooks({finalize_at_exit, forget_in_child, members_of_team, make_team});

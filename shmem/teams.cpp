@@ -46,6 +46,7 @@ void make_child(Routine routine, Team& parent, PeList pes, TeamRequest request) 
   shmem_team_config_t config{};
   if (has_contexts_field(routine, request.mask, request.config)) config = *request.config;
   *request.handle = state.add_team(std::move(pes), id, config);
+  (*request.handle)->is_from_shared_team = parent.is_from_shared_team;
 }
 
 }  // namespace

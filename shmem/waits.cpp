@@ -22,7 +22,9 @@ std::string Comparison::describe(const char* argument, const std::string& value,
 
 std::uint64_t fetch_signal(const std::uint64_t* signal, Routine routine) noexcept {
   require_local(routine, "sig_addr", signal, sizeof *signal, Access::read);
-  return note_polled(load_polled(signal), routine);
+  const std::uint64_t value = load_polled(signal);
+  if (races::is_on()) note_seen(routine, signal, sizeof *signal);
+  return note_polled(value, routine);
 }
 
 std::size_t random_start(std::size_t count) noexcept {

@@ -8,6 +8,7 @@
 #include "base/activity.hpp"
 #include "base/waiting.hpp"
 #include "shmem/arguments.hpp"
+#include "shmem/race_events.hpp"
 
 namespace farside::shmem {
 
@@ -51,13 +52,16 @@ template <class T>
       [&] { return comparison.describe(argument, std::to_string(value), std::to_string(bound)); });
   wait_for(require_local(routine, argument, variable, sizeof(T), Access::read),
            [&] { return comparison.holds(value = load_polled(variable), bound); });
+  if (races::is_on()) note_seen(routine, variable, sizeof(T));
   return value;
 }
 
 template <class T>
 [[gnu::noinline]] int test(const T* variable, int cmp, T bound, Routine routine) noexcept {
   Job& job = require_local(routine, "ivar", variable, sizeof(T), Access::read);
-  if (Comparison(routine, cmp).holds(load_polled(variable), bound)) return 1;
+  const bool holds = Comparison(routine, cmp).holds(load_polled(variable), bound);
+  if (races::is_on()) note_seen(routine, variable, sizeof(T));
+  if (holds) return 1;
   offer_processor(job);
   return 0;
 }
@@ -76,7 +80,8 @@ class WaitSet {
  public:
   [[gnu::noinline]] WaitSet(Routine routine, const T* variables, std::size_t count,
                             const int* status, int cmp, const T* bounds, Bounds kind) noexcept
-      : job_(require_local(routine, "ivars", variables, bytes_of(count, sizeof(T)), Access::read)),
+      : routine_(routine),
+        job_(require_local(routine, "ivars", variables, bytes_of(count, sizeof(T)), Access::read)),
         variables_(variables),
         count_(count),
         status_(status),
@@ -123,7 +128,10 @@ class WaitSet {
  private:
   bool is_excluded(std::size_t index) const { return status_ && status_[index] != 0; }
   bool is_ready(std::size_t index) const {
-    return comparison_.holds(load_polled(variables_ + index), bounds_[index * bound_step_]);
+    const T* variable = variables_ + index;
+    if (!comparison_.holds(load_polled(variable), bounds_[index * bound_step_])) return false;
+    if (races::is_on()) note_seen(routine_, variable, sizeof(T));
+    return true;
   }
   bool is_empty() const {
     std::size_t index = 0;
@@ -143,6 +151,7 @@ class WaitSet {
     return true;
   }
 
+  Routine routine_;
   Job& job_;
   const T* variables_;
   std::size_t count_;

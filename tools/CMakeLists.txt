@@ -1,3 +1,4 @@
+add_subdirectory(check)
 add_subdirectory(profiler)
 add_subdirectory(oshrun)
 add_subdirectory(wrappers)

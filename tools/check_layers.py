@@ -11,7 +11,7 @@ from pathlib import Path
 # The lowest rung comes first. Folders on one rung may not include each other.
 LADDERS = {
     "": "base memheap transport runtime shmem,mpi_compat tools bench,examples tests",
-    "runtime": "messages collectives job",
+    "runtime": "races messages collectives job",
     "mpi_compat": "core datatype request comm p2p,coll constructors rma io env tool,fortran",
 }
 HEIGHT = {posixpath.join(parent, folder): height for parent, ladder in LADDERS.items()

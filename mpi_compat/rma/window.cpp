@@ -24,6 +24,8 @@ struct Addresses {
   Count is_exposed;
 };
 
+constexpr const char* kAllowRaces = "farside_allow_races";
+
 constinit std::mutex open_mutex;
 
 std::unordered_set<Window*>& open_windows() {
@@ -58,8 +60,10 @@ MPI_Win Window::make(const WindowMemory& memory, MPI_Info info, MPI_Comm comm) {
   }
   Info given;
   given.take_from(info);
+  const bool allows_races = given.get(kAllowRaces) == "true";
   const auto window = std::make_shared<Window>(
-      memory, std::make_shared<Comm>(parent.members, parent.next_child_context()));
+      memory, std::make_shared<Comm>(parent.members, parent.next_child_context()), allows_races);
+  if (allows_races) window->hints.set(kAllowRaces, "true");
   // These are the standard's defaults, and Farside does nothing less for other values.
   for (const auto& [key, value] : {std::pair{"no_locks", "false"},
                                    {"accumulate_ordering", "rar,raw,war,waw"},
@@ -72,7 +76,7 @@ MPI_Win Window::make(const WindowMemory& memory, MPI_Info info, MPI_Comm comm) {
   return publish(window);
 }
 
-Window::Window(const WindowMemory& memory, CommPointer comm)
+Window::Window(const WindowMemory& memory, CommPointer comm, bool allows_races)
     : comm_(std::move(comm)),
       stream_(stream_of(comm_->context)),
       flavor_(memory.flavor),
@@ -86,6 +90,7 @@ Window::Window(const WindowMemory& memory, CommPointer comm)
     stream_.set_handler(comm_->context, this);
   }
   exchange_addresses();  // This is also the barrier after which messages may come.
+  if (races::is_on()) watch_parts(allows_races);
   const std::lock_guard lock(open_mutex);
   open_windows().insert(this);
 }
@@ -97,6 +102,7 @@ void Window::close_all() {
   for (Window* window : std::exchange(open_windows(), {})) {
     window->service_thread_.reset();
     window->exposure_.reset();
+    window->watch_.reset();
   }
 }
 
@@ -117,6 +123,18 @@ void Window::exchange_addresses() {
     part.exposed = theirs.exposed;
     channel_ = &job.network()->channel_of(stream_.index());
   }
+}
+
+void Window::watch_parts(bool allows_races) {
+  watch_ = std::make_unique<WindowWatch>(*comm_, allows_races);
+  for (int rank = 0; Part & part : parts_) {
+    part.is_direct = false;
+    watch_->add_part(rank, part.range());
+    if (flavor_ == MPI_WIN_FLAVOR_SHARED) watch_->map(rank, part.range(), part.mapped);
+    ++rank;
+  }
+  // No rank may race on this one's memory before it has said whether that is meant.
+  barrier(Collective(comm_).start());
 }
 
 /// The node's ranks share one block: all their locks, and then all the memory that they allocate.
@@ -165,6 +183,7 @@ void Window::share_parts(const WindowMemory& memory) {
       part.is_mapped =
           part.mapped || pe == job.pe() || (notice.bytes == 0 && flavor_ != MPI_WIN_FLAVOR_DYNAMIC);
     }
+    part.is_direct = part.is_mapped;
     maps_all_ &= part.is_mapped;
   }
   const bool others_map_own = allocates(flavor_) || own.is_symmetric != 0 ||
@@ -179,9 +198,12 @@ void Window::free(MPI_Win& handle) {
   }
   window->attributes.clear(handle);
   window->settle(std::nullopt, Completion::remote);
+  if (window->watch_) window->watch_->flush(std::nullopt, Completion::remote);
   barrier(Collective(window->comm_).start());
   for (int rank = 0; const Part& part : window->parts_) {
     if (part.exposed) window->channel_->forget(window->members()[rank], *part.exposed);
+    if (window->watch_) window->watch_->remove_part(rank, part.range());
+    if (window->watch_ && allocates(window->flavor_)) window->watch_->unmap(part.mapped);
     ++rank;
   }
   {
@@ -215,6 +237,9 @@ Count Window::query_shared(int rank, MPI_Aint& bytes, void* base) const {
                      : first_with_memory != parts_.end() ? *first_with_memory
                                                          : parts_.front();
   bytes = part.mapped ? part.bytes : 0;
+  if (watch_ && part.mapped && allocates(flavor_)) {
+    watch_->map(static_cast<int>(&part - parts_.data()), part.range(), part.mapped);
+  }
   // An empty part has a place only among contiguous ones.
   const bool has_place = part.bytes > 0 || hints.get("alloc_shared_noncontig") != "true";
   give_pointer(has_place ? part.mapped : nullptr, {base, "baseptr"});
@@ -225,6 +250,7 @@ void Window::attach(void* base, Count bytes) {
   if (flavor_ != MPI_WIN_FLAVOR_DYNAMIC) fail(MPI_ERR_RMA_FLAVOR, "win is not dynamic.");
   const Span memory{static_cast<std::byte*>(base),
                     static_cast<std::size_t>(non_negative({bytes, "size"}, MPI_ERR_SIZE))};
+  if (watch_) watch_->add_part(comm_->rank, races::Range::of(base, memory.bytes));
   const std::lock_guard lock(stream_);
   attached_.insert(std::ranges::upper_bound(attached_, memory.base, {}, &Span::base), memory);
 }
@@ -234,6 +260,7 @@ void Window::detach(const void* base) {
   const std::lock_guard lock(stream_);
   const auto found = std::ranges::find(attached_, base, &Span::base);
   if (found == attached_.end()) fail(MPI_ERR_BASE, "base %p is not attached to win.", base);
+  if (watch_) watch_->remove_part(comm_->rank, races::Range::of(base, found->bytes));
   attached_.erase(found);
 }
 

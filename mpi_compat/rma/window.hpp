@@ -10,6 +10,7 @@
 #include "mpi_compat/comm/comm.hpp"
 #include "mpi_compat/datatype/operations.hpp"
 #include "mpi_compat/rma/window_locks.hpp"
+#include "mpi_compat/rma/window_watch.hpp"
 #include "runtime/job/node_block.hpp"
 
 namespace farside::mpi {
@@ -42,7 +43,7 @@ class Window final : public ErrorOwner,
   static void free(MPI_Win& handle);
   /// For those that the program leaves behind: they let go of the job.
   static void close_all();
-  Window(const WindowMemory& memory, CommPointer comm);
+  Window(const WindowMemory& memory, CommPointer comm, bool allows_races);
   ~Window();
 
   const PeList& members() const { return comm_->members; }
@@ -81,6 +82,8 @@ class Window final : public ErrorOwner,
   void sync();
   /// A request for the local completion of all that has been started at `rank`.
   MPI_Request request_so_far(int rank);
+  /// For an operation whose buffer was free on return.
+  MPI_Request request_done();
 
   ObjectName name;
   Info hints;
@@ -89,6 +92,10 @@ class Window final : public ErrorOwner,
  private:
   /// One rank's part of the window.
   struct Part {
+    races::Range range() const {
+      return {static_cast<std::uintptr_t>(address), static_cast<std::size_t>(bytes)};
+    }
+
     Count address = 0;  ///< As its owner sees it.
     Count bytes = 0;
     Count unit = 1;
@@ -96,6 +103,7 @@ class Window final : public ErrorOwner,
     WindowLocks* locks = nullptr;             ///< Null on another node.
     std::optional<SymmetricAddress> exposed;  ///< Where the channel reaches it.
     bool is_mapped = false;
+    bool is_direct = false;  ///< It is mapped, and no race detector has to know.
     bool is_started = false;
     std::atomic<LockMode> lock{LockMode::none};
   };
@@ -155,12 +163,14 @@ class Window final : public ErrorOwner,
 
   void share_parts(const WindowMemory& memory);
   void exchange_addresses();
+  void watch_parts(bool allows_races);
   const Part& part_of(int rank) const {
     return parts_[static_cast<std::size_t>(rank_below({rank, "the target rank"}, comm_->size()))];
   }
   Part& part_at(int rank) { return parts_[static_cast<std::size_t>(rank)]; }
 
   Access access(const Target& target) const;
+  WindowWatch::Remote remote_of(const Access& access) const;
   void require_epoch(const Part& part, int rank) const;
 
   /// Returns false if messages must do it.
@@ -183,6 +193,8 @@ class Window final : public ErrorOwner,
   void reply(int pe, Bytes data) const;
   void settle(std::optional<int> rank, Completion completion);
 
+  MPI_Request request_for(std::function<bool()> is_complete);
+
   int try_lock_from(int first);
   void take_lock(int rank, LockMode mode);
   void release_lock(int rank);
@@ -197,6 +209,7 @@ class Window final : public ErrorOwner,
   std::optional<NodeBlock> block_;
   std::unique_ptr<Exposure> exposure_;
   std::shared_ptr<ServiceThread> service_thread_;
+  std::unique_ptr<WindowWatch> watch_;  ///< Null unless races are looked for.
   bool maps_all_ = true;
 
   // The stream's lock guards these.

@@ -111,6 +111,13 @@ inline Window::Access Window::access(const Target& target) const {
            count, type}};
 }
 
+WindowWatch::Remote Window::remote_of(const Access& access) const {
+  const Part& part = *access.part;
+  return {access.rank, access.data,
+          part.is_mapped ? part.address - reinterpret_cast<Count>(part.mapped) : 0,
+          part.lock.load(std::memory_order_relaxed) != LockMode::none};
+}
+
 template <class Move>
 bool Window::try_channel(const Access& access, const Data& origin, std::size_t bytes, Move move) {
   const Part& part = *access.part;
@@ -130,6 +137,8 @@ void Window::put(const Data& origin, const Target& target) {
   const Access dest = access(target);
   if (!dest.part) return;
   require_fit(origin, dest.data);
+  if (dest.part->is_direct) return origin.copy_to(dest.data);
+  if (watch_) watch_->put(origin, remote_of(dest));
   if (dest.part->is_mapped) return origin.copy_to(dest.data);
   const auto move = [this](int pe, SymmetricAddress remote, Span own) {
     channel_->put(pe, remote, own.base, own.bytes,
@@ -143,6 +152,8 @@ void Window::get(const Data& origin, const Target& target) {
   const Access source = access(target);
   if (!source.part) return;
   require_fit(source.data, origin);
+  if (source.part->is_direct) return source.data.copy_to(origin);
+  if (watch_) watch_->get(origin, remote_of(source));
   if (source.part->is_mapped) return source.data.copy_to(origin);
   const auto move = [this](int pe, SymmetricAddress remote, Span own) {
     channel_->get(pe, own.base, remote, own.bytes, Buffer::after_flush);
@@ -159,6 +170,9 @@ void Window::accumulate(const Typed& origin, const Data* result, const Target& t
   if (result) require_fit(dest.data, *result);
   if (dest.data.bytes() == 0) return;
   const Datatype& basic = basic_type_for(op, *type_of(target.type));
+  if (watch_) [[unlikely]] {
+    watch_->accumulate({operand}, result, remote_of(dest), op, basic);
+  }
   if (dest.part->is_mapped) {
     const Accumulating alone(*dest.part->locks);
     return accumulate_mapped(op, basic, operand, result, dest.data);
@@ -174,7 +188,7 @@ void Window::fetch_and_op(const void* origin, void* result, const Target& target
   const Access dest = access(target);
   const Datatype& type = *type_of(target.type);
   if (!type.scalar) fail(MPI_ERR_TYPE, "datatype is derived.\nUse MPI_Get_accumulate for it.");
-  if (!dest.part || !dest.part->is_mapped || !type.is_dense || !result || !origin) [[unlikely]] {
+  if (!dest.part || !dest.part->is_direct || !type.is_dense || !result || !origin) [[unlikely]] {
     return fetch_and_accumulate({origin, target.count, target.type},
                                 data(result, target.count, target.type), target, op);
   }
@@ -194,6 +208,10 @@ void Window::compare_and_swap(const void* origin, const void* expected, void* re
   data(expected, target.count, target.type);
   if (!dest.part) return;
   const auto bytes = static_cast<std::size_t>(type.size);
+  if (watch_) [[unlikely]] {
+    watch_->accumulate({{origin, type.size}, {expected, type.size}}, &fetched, remote_of(dest),
+                       MPI_OP_NULL, type);
+  }
   if (dest.part->is_mapped) {
     const Accumulating alone(*dest.part->locks);
     // Programs give one variable as both the result and the expected value.

@@ -57,6 +57,7 @@ void Window::fence(int assertions) {
                      MPI_MODE_NOSTORE | MPI_MODE_NOPUT | MPI_MODE_NOPRECEDE | MPI_MODE_NOSUCCEED);
   require_state(lock_count_ == 0 && !started_ && !posted_, "win is in an epoch of another kind");
   settle(std::nullopt, Completion::remote);
+  if (watch_) watch_->flush(std::nullopt, Completion::remote);
   barrier(Collective(comm_).start());
   is_fenced_ = (assertions & MPI_MODE_NOSUCCEED) == 0;
 }
@@ -65,6 +66,7 @@ void Window::post(const PeList& origins, int assertions) {
   require_assertions(assertions, MPI_MODE_NOCHECK | MPI_MODE_NOSTORE | MPI_MODE_NOPUT);
   require_state(!posted_, "win has been posted already.\nCall MPI_Win_wait first");
   const std::vector<int> ranks = ranks_of(origins);
+  if (watch_) watch_->post(ranks);
   posted_ = signal(*comm_, (assertions & MPI_MODE_NOCHECK) != 0 ? std::vector<int>() : ranks, ranks,
                    kPosted, kCompleted);
 }
@@ -76,6 +78,7 @@ void Window::start(const PeList& targets, int assertions) {
   is_fenced_ = false;
   for (const int rank : *started_) part_at(rank).is_started = true;
   if (assertions == 0) finish(signal(*comm_, {}, *started_, kPosted, kPosted), MPI_STATUS_IGNORE);
+  if (watch_) watch_->start(*started_);
 }
 
 /// The signal follows the messages, but not what the channel carries.
@@ -84,6 +87,7 @@ void Window::complete() {
   if (channel_) channel_->flush();
   settle(std::nullopt, Completion::local);
   complete_mapped(Completion::local);
+  if (watch_) watch_->complete(*started_);
   for (const int rank : *started_) part_at(rank).is_started = false;
   finish(signal(*comm_, *std::exchange(started_, std::nullopt), {}, kCompleted, kCompleted),
          MPI_STATUS_IGNORE);
@@ -93,8 +97,10 @@ bool Window::end_exposure(Patience patience) {
   require_state(posted_.has_value(), "win has not been posted.\nCall MPI_Win_post first");
   int is_over = 0;
   complete_one(*posted_, {patience, true}, MPI_STATUS_IGNORE, &is_over);
-  if (is_over != 0) posted_.reset();
-  return is_over != 0;
+  if (is_over == 0) return false;
+  posted_.reset();
+  if (watch_) watch_->end_exposure();
+  return true;
 }
 
 void Window::take_lock(int rank, LockMode mode) {
@@ -138,6 +144,10 @@ void Window::lock(int type, int rank, int assertions) {
   take_lock(rank, assertions != 0           ? LockMode::unchecked
                   : type == MPI_LOCK_SHARED ? LockMode::shared
                                             : LockMode::exclusive);
+  if (watch_ && assertions == 0) {
+    watch_->lock(rank,
+                 type == MPI_LOCK_SHARED ? races::Sharing::shared : races::Sharing::exclusive);
+  }
 }
 
 void Window::unlock(int rank) {
@@ -145,7 +155,8 @@ void Window::unlock(int rank) {
   const Part& part = part_of(rank);
   require_state(part.lock != LockMode::none && !locks_all_,
                 "MPI_Win_lock has not locked that rank");
-  if (part.locks) flush(rank, Completion::remote);
+  if (part.locks || watch_) flush(rank, Completion::remote);
+  if (watch_) watch_->unlock(rank);
   if (part.exposed) channel_->flush(members()[rank]);
   release_lock(rank);
   if (!part.locks) settle(rank, Completion::remote);
@@ -189,12 +200,18 @@ void Window::lock_all(int assertions) {
     take_lock(rank, assertions != 0 ? LockMode::unchecked : LockMode::shared);
   }
   locks_all_ = true;
+  for (int rank = 0; watch_ && assertions == 0 && rank < comm_->size(); ++rank) {
+    watch_->lock(rank, races::Sharing::shared);
+  }
 }
 
 void Window::unlock_all() {
   require_state(std::exchange(locks_all_, false), "MPI_Win_lock_all has not locked win");
   flush_all(Completion::remote);
-  for (int rank = 0; rank < comm_->size(); ++rank) release_lock(rank);
+  for (int rank = 0; rank < comm_->size(); ++rank) {
+    if (watch_) watch_->unlock(rank);
+    release_lock(rank);
+  }
   settle(std::nullopt, Completion::local);
 }
 
@@ -203,7 +220,10 @@ void Window::flush(int rank, Completion completion) {
   const Part& part = part_of(rank);
   require_state(part.lock.load(std::memory_order_relaxed) != LockMode::none,
                 "that rank is not locked.\nCall MPI_Win_lock first");
-  if (!part.is_mapped) settle(rank, completion);
+  if (!part.is_direct) {
+    if (!part.is_mapped) settle(rank, completion);
+    if (watch_) watch_->flush(rank, completion);
+  }
   complete_mapped(completion);
   breathe();
 }
@@ -211,6 +231,7 @@ void Window::flush(int rank, Completion completion) {
 void Window::flush_all(Completion completion) {
   require_state(lock_count_ > 0, "no rank is locked.\nCall MPI_Win_lock_all first");
   settle(std::nullopt, completion);
+  if (watch_) watch_->flush(std::nullopt, completion);
   complete_mapped(completion);
   breathe();
 }

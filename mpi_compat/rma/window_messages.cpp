@@ -220,17 +220,30 @@ void Window::settle(std::optional<int> rank, Completion completion) {
   });
 }
 
+/// Only the calls that ask about the request test its condition, and only until it holds.
+MPI_Request Window::request_for(std::function<bool()> is_complete) {
+  if (!watch_) return start_condition(stream_, std::move(is_complete));
+  return start_condition(
+      stream_, [is_complete = std::move(is_complete), complete = WindowWatch::take_completion()] {
+        return is_complete() && (complete(), true);
+      });
+}
+
+MPI_Request Window::request_done() {
+  return watch_ ? request_for([] { return true; }) : finished_request();
+}
+
 MPI_Request Window::request_so_far(int rank) {
   if (rank == MPI_PROC_NULL || part_of(rank).is_mapped) {
     farside_complete_loads();  // As in a local flush.
-    return finished_request();
+    return request_done();
   }
   const int pe = members()[rank];
   const Ticket ticket = part_at(rank).exposed ? channel_->start_flush(pe, Completion::local) : 0;
   std::unique_lock lock(stream_);
   const std::uint64_t asked = outstanding_[rank].asked();
   lock.unlock();
-  return start_condition(stream_, [weak = weak_from_this(), rank, pe, ticket, asked] {
+  return request_for([weak = weak_from_this(), rank, pe, ticket, asked] {
     const std::shared_ptr<Window> window = weak.lock();
     if (!window) return true;
     const std::lock_guard its_lock(window->stream_);

@@ -30,6 +30,7 @@ Number number_from(AtomicsChoice choice) {
 }
 Number number_from(const std::string& /*text*/) { return {MPI_CHAR}; }
 Number number_from(std::optional<bool> /*flag*/) { return {MPI_CHAR}; }
+Number number_from(RaceReports /*reports*/) { return {MPI_CHAR}; }
 Number number_from(CheckLevel /*level*/) { return {MPI_CHAR}; }
 Number number_from(const TransportChoice& /*choice*/) { return {MPI_CHAR}; }
 

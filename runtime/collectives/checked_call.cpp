@@ -1,5 +1,7 @@
 #include "runtime/collectives/checked_call.hpp"
 
+#include "base/diagnostics.hpp"
+
 namespace farside {
 namespace {
 
@@ -30,6 +32,22 @@ void CheckedCall::linger() noexcept {
   if (!group_.is_checked() || now - *lingering_since_ < kPatience) return;
   log();
   group_.resources_.logs.claim(group_.log());
+}
+
+void BlockingCall::arrive(Flow flow) noexcept {
+  const LoggedCall& logged = checked_.logged();
+  const Activity* other = group_.caller_.exchange(&activity);
+  if (other && other != &activity) {
+    fatal(logged.call.routine,
+          "another thread of this PE is in a collective call on the same team or communicator.\n"
+          "Let one thread make the calls, or give each thread a team or communicator of its own.");
+  }
+  order_.emplace(group_, logged.number, logged.call.routine, flow).arrive();
+}
+
+void BlockingCall::depart() noexcept {
+  group_.caller_ = nullptr;
+  if (races::is_on()) order_->depart(checked_.logged().call.reach == Call::Reach::all);
 }
 
 }  // namespace farside

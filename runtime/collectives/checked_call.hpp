@@ -6,7 +6,7 @@
 #include <string>
 
 #include "base/activity.hpp"
-#include "runtime/collectives/group.hpp"
+#include "runtime/collectives/call_order.hpp"
 
 namespace farside {
 
@@ -25,6 +25,8 @@ class FARSIDE_CORE_API CheckedCall : Pinned {
       log_one_way();
     }
   }
+
+  const LoggedCall& logged() const { return logged_; }
 
   /// Whether the call must begin with one, after a run of one-way calls.
   bool has_barrier() const { return has_barrier_; }
@@ -56,21 +58,31 @@ class FARSIDE_CORE_API CheckedCall : Pinned {
 /// A checked call that blocks. It lasts as long as the program's call does.
 class BlockingCall final : Awaited {
  public:
-  BlockingCall(Group& group, const Call& call) noexcept : group_(group), checked_(group, call) {
+  BlockingCall(Group& group, const Call& call, Flow flow = {}) noexcept
+      : group_(group), checked_(group, call) {
+    if (races::is_on()) arrive(flow);
     if (checked_.has_barrier()) [[unlikely]] {
       group.sync();
     }
   }
-  ~BlockingCall() { checked_.settle(); }
+  ~BlockingCall() {
+    checked_.settle();
+    if (order_) [[unlikely]] {
+      depart();
+    }
+  }
 
   Group* operator->() const { return &group_; }
 
  private:
   std::string describe() const override { return checked_.describe(); }
   void linger() noexcept override { checked_.linger(); }
+  [[gnu::cold]] FARSIDE_CORE_API void arrive(Flow flow) noexcept;
+  [[gnu::cold]] FARSIDE_CORE_API void depart() noexcept;
 
   Group& group_;
   CheckedCall checked_;
+  std::optional<CallOrder> order_;
 };
 
 }  // namespace farside

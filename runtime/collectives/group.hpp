@@ -26,6 +26,7 @@ class FARSIDE_CORE_API Group : Pinned {
   int size() const { return pes_.size(); }
   int rank() const { return rank_; }
   std::uint64_t id() const { return id_; }
+  bool has_everyone() const { return size() == resources_.pes; }
   bool is_one_node() const { return is_one_node_; }
   /// Then even a broadcast waits for everybody. Between blocking calls, all members say the same.
   bool is_on_board() const { return is_one_node_ && node_.is_open(); }
@@ -89,6 +90,7 @@ class FARSIDE_CORE_API Group : Pinned {
   bool has_empty_allocation = false;
 
  private:
+  friend class BlockingCall;
   friend class CheckedCall;
 
   Group(Resources& resources, PeList pes, std::shared_ptr<const Tiers> tiers, std::uint64_t id,
@@ -126,6 +128,8 @@ class FARSIDE_CORE_API Group : Pinned {
   std::uint64_t calls_ = 0;
   std::uint64_t seal_ = 0;
   unsigned one_way_calls_ = 0;
+  /// The thread that is in a blocking call. Only the race detector keeps it.
+  std::atomic<const Activity*> caller_{nullptr};
   std::shared_ptr<CallLog> log_;  ///< Null until it has something to keep.
 };
 

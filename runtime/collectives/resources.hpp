@@ -12,9 +12,10 @@
 namespace farside {
 
 struct Resources : Pinned {
-  Resources(int its_pe, int pes, const Settings& its_settings, const Mpool& its_pool,
+  Resources(int its_pe, int its_pes, const Settings& its_settings, const Mpool& its_pool,
             const shm::Node& its_node, Messenger& its_messenger, Progress& its_progress)
       : pe(its_pe),
+        pes(its_pes),
         settings(its_settings),
         pool(its_pool),
         node(its_node),
@@ -33,6 +34,7 @@ struct Resources : Pinned {
   }
 
   int pe;
+  int pes;
   const Settings& settings;
   const Mpool& pool;
   const shm::Node& node;

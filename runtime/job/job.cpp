@@ -12,6 +12,7 @@
 #include "base/text.hpp"
 #include "runtime/job/job_info.hpp"
 #include "runtime/job/lifecycle.hpp"
+#include "runtime/job/race_detection.hpp"
 #include "transport/net/network.hpp"
 
 namespace farside {
@@ -34,6 +35,11 @@ Job::Job(const char* routine, ProcessManager& manager, unsigned generation)
   const JobInfo info = agree_on_job_info(routine, manager, generation, settings_, globals);
 
   join_node(manager, format("farside-%016" PRIx64, info.job_id), globals);
+  if (checks_fully() && settings_.races != RaceReports::off) {
+    race_detector_ = start_race_detector(
+        routine, manager, format("farside-races-%016" PRIx64, info.job_id), *pool_,
+        machine_pes_ == static_cast<std::size_t>(size_), settings_.races);
+  }
   const TransportChoice& transport = settings_.transport;
   const bool is_one_node = std::ssize(node_->pes()) == size_;
   if (!transport.network.empty() || (transport.automatic && !is_one_node)) {
@@ -209,6 +215,7 @@ void Job::halt() {
 
 void Job::disown() {
   direct_map.close();
+  races::detector = nullptr;
   pool_->make_private();
   if (network_) network_->rdma_pool().disown();
 }

@@ -21,6 +21,9 @@
 namespace farside {
 
 class RdmaPool;
+namespace races {
+class Detector;
+}
 namespace net {
 class Network;
 }
@@ -98,6 +101,7 @@ class Job final : public Progress, Pinned {
   std::vector<bool> runs_other_executable_;  ///< For each PE. Empty if none does.
   bool shares_globals_ = false;
   bool has_late_movers_ = false;  ///< Some PE's globals had not moved when the job started.
+  std::unique_ptr<races::Detector> race_detector_;
   std::unique_ptr<net::Network> network_;
   std::optional<Messenger> messenger_;
   std::optional<Resources> resources_;

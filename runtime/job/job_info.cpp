@@ -14,13 +14,13 @@ namespace farside {
 JobInfo agree_on_job_info(const char* routine, ProcessManager& manager, unsigned generation,
                           const Settings& settings, const Globals& globals) {
   const TransportChoice& transport = settings.transport;
-  JobInfo own{
-      0,
-      {},
-      globals.executable().fingerprint,
-      settings.symmetric_size.value_or(UINT64_MAX),
-      hash_of(std::hash<std::string>{}(transport.network), transport.automatic,
-              transport.shared_memory, settings.node_size, settings.atomics, settings.check)};
+  JobInfo own{0,
+              {},
+              globals.executable().fingerprint,
+              settings.symmetric_size.value_or(UINT64_MAX),
+              hash_of(std::hash<std::string>{}(transport.network), transport.automatic,
+                      transport.shared_memory, settings.node_size, settings.atomics, settings.check,
+                      settings.check == CheckLevel::full && settings.races != RaceReports::off)};
   const std::string key = format("farside-info-%u", generation);
   if (manager.rank() == 0) {
     if (::getentropy(&own.job_id, sizeof own.job_id) != 0 ||
@@ -40,7 +40,7 @@ JobInfo agree_on_job_info(const char* routine, ProcessManager& manager, unsigned
   }
   if (agreed.paths != own.paths) {
     fatal(routine,
-          "transport, node_size, atomics or check differs between this PE and PE 0.\n"
+          "transport, node_size, atomics, races or check differs between this PE and PE 0.\n"
           "Give all PEs the same values, with oshrun --mca.");
   }
   return agreed;

@@ -10,7 +10,7 @@ from generate import ShmemApi, parse_options, write
 
 STARTS_SHMEM = "note_start(pshmem_my_pe(), pshmem_n_pes())"
 WITHOUT_DATA = ("setup", "memory", "teams", "contexts", "ordering", "waits", "locks", "fortran",
-                "extensions")
+                "extensions", "race_events")
 
 
 class Wrapper(NamedTuple):

@@ -5,6 +5,8 @@ function(farside_wrapper name language short_name compiler)
   list(PREPEND wrapper_FLAGS ${program_flags})
   list(JOIN wrapper_FLAGS " " language_flags)
   list(JOIN wrapper_STATIC_FLAGS " " static_flags)
+  list(JOIN check_clang_flags " " clang_check_flags)
+  string(REPLACE "SHELL:" "" clang_check_flags "${clang_check_flags}")
   # Either family links a hybrid program, which loads the other library only if it calls it.
   set(always -lfarside)
   set(if_called "-lmpi_fortran -lmpi_abi")
@@ -48,4 +50,4 @@ farside_wrapper(mpifort ${fortran} ALIASES mpif77 mpif90)
 # All that a wrapper may link.
 add_custom_target(wrappers)
 add_dependencies(wrappers farside farside_static mpi_abi mpi_abi_static mpi_fortran
-                 mpi_fortran_static)
+                 mpi_fortran_static farside-check farside-check_static)

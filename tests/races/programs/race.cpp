@@ -1,0 +1,26 @@
+// A put that a sync does not complete, unless there is an argument.
+#include <shmem.h>
+
+#include <algorithm>
+#include <array>
+#include <atomic>
+
+namespace halo {
+std::array<long, 4> ghost;
+std::atomic<int> copies;
+}  // namespace halo
+
+int main(int count, char** /*arguments*/) {
+  shmem_init();
+  std::array<long, 4> edge{1, 2, 3, 4};
+  for (int i = 0; i < 2 && shmem_my_pe() == 0; ++i) {
+    if (i == 0) shmem_put(halo::ghost.data(), edge.data(), 2, 2);
+    if (i == 1) shmem_put(halo::ghost.data(), edge.data(), 2, 1);
+  }
+  if (count > 1) shmem_quiet();
+  shmem_sync_all();
+  if (shmem_my_pe() == 1) std::copy_n(halo::ghost.begin(), count + 1, edge.begin());
+  ++halo::copies;
+  shmem_finalize();
+  return edge[1] == 2 && halo::copies == 1 ? 0 : 2;
+}
