@@ -50,6 +50,9 @@ class Harvest {
       if (!request && frees_) handle = MPI_REQUEST_NULL;
       return MPI_SUCCESS;
     }
+    if (request->watch) [[unlikely]] {
+      request->watch->complete(*request);
+    }
     const int code = request->kind == Request::Kind::generalized ? ask_program(*request)
                                                                  : request->status.MPI_ERROR;
     if (code != MPI_SUCCESS && !failure_) note_failure(*request, code);
@@ -271,6 +274,7 @@ void cancel(MPI_Request handle) {
 void free_request(MPI_Request& handle) {
   if (handle != finished_request()) {
     Request& request = request_of(handle);
+    if (request.watch) request.watch->abandon();
     std::unique_lock lock(*request.stream);
     const auto work = request.kind == Request::Kind::generalized && request.is_complete()
                           ? std::move(request.work)

@@ -80,6 +80,7 @@ void Request::recycle() {
   is_persistent = is_active = is_abandoned = false;
   data = {};
   work.reset();
+  watch.reset();
   comm.reset();
   next_spare = std::exchange(pools[stream->index()].spare, this);
 }
@@ -94,24 +95,28 @@ void Request::abandon() {
 }
 
 Request& make_work(Stream& stream, Request::Kind kind, std::unique_ptr<Work> work,
-                   std::shared_ptr<const ErrorOwner> comm) {
+                   std::shared_ptr<const ErrorOwner> comm, std::unique_ptr<RequestWatch> watch) {
   const std::lock_guard lock(stream);
   Request& request = make_request(stream, kind);
   request.work = std::move(work);
   request.comm = std::move(comm);
+  request.watch = std::move(watch);
   return request;
 }
 
 /// Nothing else knows of an inactive request, so it needs no lock yet.
 MPI_Request run_work(Request& request) {
+  if (request.watch) request.watch->start();
   request.activate();
   request.work->start(request);
   return handle_of(request);
 }
 
 MPI_Request prepare_work(Stream& stream, std::unique_ptr<Work> work,
-                         std::shared_ptr<const ErrorOwner> comm) {
-  Request& request = make_work(stream, Request::Kind::work, std::move(work), std::move(comm));
+                         std::shared_ptr<const ErrorOwner> comm,
+                         std::unique_ptr<RequestWatch> watch) {
+  Request& request =
+      make_work(stream, Request::Kind::work, std::move(work), std::move(comm), std::move(watch));
   request.is_persistent = true;
   return handle_of(request);
 }

@@ -10,6 +10,7 @@
 
 #include "mpi_compat/core/error_handlers.hpp"
 #include "mpi_compat/datatype/data.hpp"
+#include "mpi_compat/request/request_watch.hpp"
 #include "mpi_compat/request/running_job.hpp"
 
 namespace farside::mpi {
@@ -84,6 +85,7 @@ struct Request final : Transfer {
   Count lost_bytes = 0;  ///< It counts only with MPI_ERR_TRUNCATE.
   std::shared_ptr<const ErrorOwner> comm;
   std::unique_ptr<Work> work;
+  std::unique_ptr<RequestWatch> watch;  ///< Null without check=full.
   Request* next_spare = nullptr;
 };
 
@@ -106,16 +108,20 @@ inline MPI_Request handle_of(const Request& request) {
 
 /// It is inactive.
 Request& make_work(Stream& stream, Request::Kind kind, std::unique_ptr<Work> work,
-                   std::shared_ptr<const ErrorOwner> comm = nullptr);
+                   std::shared_ptr<const ErrorOwner> comm = nullptr,
+                   std::unique_ptr<RequestWatch> watch = nullptr);
 /// Returns its handle.
 MPI_Request run_work(Request& request);
 
 inline MPI_Request start_work(Stream& stream, std::unique_ptr<Work> work,
-                              std::shared_ptr<const ErrorOwner> comm) {
-  return run_work(make_work(stream, Request::Kind::work, std::move(work), std::move(comm)));
+                              std::shared_ptr<const ErrorOwner> comm,
+                              std::unique_ptr<RequestWatch> watch = nullptr) {
+  return run_work(
+      make_work(stream, Request::Kind::work, std::move(work), std::move(comm), std::move(watch)));
 }
 MPI_Request prepare_work(Stream& stream, std::unique_ptr<Work> work,
-                         std::shared_ptr<const ErrorOwner> comm);
+                         std::shared_ptr<const ErrorOwner> comm,
+                         std::unique_ptr<RequestWatch> watch = nullptr);
 
 /// Only the calls that ask about this request test it, so it adds nothing to a poll.
 MPI_Request start_condition(Stream& stream, std::function<bool()> holds);
