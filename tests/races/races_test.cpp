@@ -2,6 +2,8 @@
 #include <gmock/gmock.h>
 
 #include <fstream>
+#include <regex>
+#include <sstream>
 
 #include "tests/legacy/builder.hpp"
 
@@ -227,6 +229,36 @@ TEST(RaceReport, ComesFromEveryLanguageAndCompiler) {
     const std::string checked = build(command + Words{"-g", "--check"});
     EXPECT_THAT(run_checked({checked}).err, HasSubstr(report));
     expect_job(run_checked({checked, "cured"}), 0, {});
+  }
+}
+
+std::string example(const std::string& name) { return FARSIDE_SOURCE_DIR "/examples/" + name; }
+
+TEST(RaceReport, IsWhatTheTutorialShows) {
+  std::stringstream halo;
+  halo << std::ifstream(example("halo.c")).rdbuf();
+  const auto run_with = [&](const std::string& call) {
+    const ScratchFolder folder;
+    const std::regex waits("(  if [^\n]*shmem_signal_wait_until[^\n]*\n)+");
+    const std::string edited = folder.write("halo.c", std::regex_replace(halo.str(), waits, call));
+    return run_checked({build({tool("oshcc"), "--check", "-g", edited, "-lm"})});
+  };
+  EXPECT_THAT(run_with("  shmem_sync_all();\n").err,
+              ContainsRegex("the block from shmem_calloc at halo.c:43 .*put_signal at halo.c:2[14], and "
+                            "PE . reads it at halo.c:33.*calls shmem_sync_all at halo.c:26, which does not"));
+  EXPECT_EQ(run_with("  shmem_barrier_all();\n").status, 0);
+}
+
+TEST(Examples, HaveNoRaces) {
+  for (const Words& command : {Words{tool("oshcc"), example("hello.c")},
+                               {tool("oshcc"), example("ring.c")},
+                               {tool("oshcc"), example("halo.c"), "-lm"},
+                               {tool("oshcc"), example("sort.c")},
+                               {tool("oshcc"), example("hybrid.c")},
+                               {tool("oshc++"), "-std=c++20", example("histogram.cpp")}}) {
+    const Outcome outcome = run_checked({build(command + Words{"--check", "-O2"})});
+    EXPECT_EQ(outcome.status, 0) << command.back() << outcome;
+    EXPECT_EQ(outcome.err, "") << command.back();
   }
 }
 
