@@ -46,6 +46,12 @@ int main(int argc, char** argv) {
     shmem_finalize();
     shmem_init();
     meet();
+  } else if (strcmp(scenario, "early_result") == 0) {
+    int result = 0;
+    meet();
+    if (me == last) shmem_int_get_nbi(&result, &word, 1, 0);
+    shmem_int_put(&word, &result, 1, 0);
+    shmem_quiet();
   } else if (strcmp(scenario, "return") == 0) {
     shmem_finalize();
     return me == last ? status : 0;

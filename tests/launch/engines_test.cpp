@@ -90,6 +90,13 @@ TEST_P(ThreeNodes, AllPesReachEachOtherOverTcpAndDoSoAgain) {
   EXPECT_THAT(outcome.err, HasSubstr("PE 1 on node2: start-up: shared memory reaches 2 PEs"));
 }
 
+TEST_P(ThreeNodes, CheckSaysWhichRacesItCannotFind) {
+  const Outcome outcome = run_across({"--check", CLUSTER_JOB, "early_result"});
+  EXPECT_EQ(outcome.status, 1) << outcome;
+  EXPECT_THAT(outcome.err, HasSubstr("several machines, so races between PEs go unchecked"));
+  EXPECT_THAT(outcome.err, HasSubstr("PE 3 writes it in shmem_int_get_nbi"));
+}
+
 TEST_P(ThreeNodes, KeysOfLaterRoundsAreFoundEvenDuringAFence) {
   const ScratchFolder folder;
   const Outcome outcome = run_across({MANAGER_JOB, folder.path("signal")});

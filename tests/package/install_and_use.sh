@@ -10,7 +10,8 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 chmod 755 "$work"
 mkdir "$work/home"
-cp "$root"/tests/package/project/* "$root"/examples/*.c* "$work/home"
+cp "$root"/tests/package/project/* "$root"/examples/*.c* \
+  "$root"/tests/races/programs/{shmem_races.c,cases.h} "$work/home"
 cd "$work/home"
 chown -R 65534:65534 .
 
@@ -35,7 +36,7 @@ greets() { [[ $(as_user oshrun -n 2 "$@") == *"PE 1 of 2 was greeted by PE 0"* ]
 
 use_prefix() {
   user_path=$1/bin:$user_path
-  build_project 5
+  build_project 6
   [[ $(ldd b/found_mpi) == *"$1/lib/libmpi_abi.so.1"* ]]
 
   as_user oshcc hello.c -o hello
@@ -82,7 +83,7 @@ from_git() {
   "${git[@]}" commit --quiet --message=Farside
   chown -R 65534:65534 "$work/farside.git"
   # Unoptimised and without components, to be quick. The count of tests shows that none is Farside's.
-  build_project 4 -DGIT_URL="file://$work/farside.git" -DCMAKE_BUILD_TYPE=None \
+  build_project 5 -DGIT_URL="file://$work/farside.git" -DCMAKE_BUILD_TYPE=None \
     -DFARSIDE_WITHOUT='verbs;udapl;ucx;ofi;pmix'
   as_user b/_deps/farside-build/bin/oshrun -n 2 --transport verbs b/fully_static 2>"$work/log" &&
     return 1

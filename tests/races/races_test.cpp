@@ -244,8 +244,9 @@ TEST(RaceReport, IsWhatTheTutorialShows) {
     return run_checked({build({tool("oshcc"), "--check", "-g", edited, "-lm"})});
   };
   EXPECT_THAT(run_with("  shmem_sync_all();\n").err,
-              ContainsRegex("the block from shmem_calloc at halo.c:43 .*put_signal at halo.c:2[14], and "
-                            "PE . reads it at halo.c:33.*calls shmem_sync_all at halo.c:26, which does not"));
+              ContainsRegex(
+                  "the block from shmem_calloc at halo.c:43 .*put_signal at halo.c:2[14], and "
+                  "PE . reads it at halo.c:33.*calls shmem_sync_all at halo.c:26, which does not"));
   EXPECT_EQ(run_with("  shmem_barrier_all();\n").status, 0);
 }
 
@@ -260,6 +261,15 @@ TEST(Examples, HaveNoRaces) {
     EXPECT_EQ(outcome.status, 0) << command.back() << outcome;
     EXPECT_EQ(outcome.err, "") << command.back();
   }
+}
+
+// A record for each round would be 2 MiB. A sanitizer keeps freed memory for a while.
+TEST(RaceDetector, NeedsNoMoreMemoryForALongerRun) {
+  const Outcome outcome = run_checked({built(Api::shmem, {"--check"}), "long_run", "cured", "-1"},
+                                      {"ASAN_OPTIONS=quarantine_size_mb=0"});
+  EXPECT_EQ(outcome.status, 0) << outcome;
+  EXPECT_THAT(lines_of(outcome.out), testing::SizeIs(3));
+  for (const std::string& kib : lines_of(outcome.out)) EXPECT_LT(std::stol(kib), 256);
 }
 
 TEST(RaceSetting, AllReportsEachPairOnceAndGoesOn) {

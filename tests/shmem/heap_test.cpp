@@ -171,7 +171,7 @@ void expect_symmetric(void* block, std::size_t size, std::size_t alignment = ali
   auto* const bytes = static_cast<Byte*>(block);
   const Byte mark = *noise(my_pe(), size);
   shmem_uchar_p(&bytes[0], mark, next_pe());
-  shmem_uchar_p(&bytes[size - 1], mark, next_pe());
+  if (size > 1) shmem_uchar_p(&bytes[size - 1], mark, next_pe());
   shmem_barrier_all();
   ASSERT_EQ(bytes[0], *noise(previous_pe(), size));
   ASSERT_EQ(bytes[size - 1], bytes[0]);

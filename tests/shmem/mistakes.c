@@ -136,7 +136,7 @@ static void reuse_source(void) {
   shmem_ctx_create(0, &ctx);
   if (is("freed-source")) {
     long* mapped = mmap(NULL, 1, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    shmem_ctx_long_put_nbi(ctx, dest, mapped, 1, 0);
+    shmem_ctx_long_put_nbi(ctx, &word, mapped, 1, 0);
     munmap(mapped, 1);
   }
   if (is("changed-after-signal")) {

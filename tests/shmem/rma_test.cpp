@@ -1,5 +1,6 @@
 // Puts, gets and signals: what they move, in what order it arrives, and that it arrives unaided.
 #include <sched.h>
+#include <shmemx.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -482,6 +483,7 @@ TEST(Order, APolledWordIsNeverTorn) {
   const Buffer buffer(8 * sizeof(std::uint64_t));
   std::uint64_t* const words = buffer.as<std::uint64_t>();
   std::uint64_t* const done = &words[7];
+  shmemx_allow_races(words, 5 * sizeof *words);
   if (my_pe() == 0) {
     const std::uint64_t rounds = shares_memory() ? 300'000 : 1500;
     for (std::uint64_t round = 0; round < rounds; ++round) {

@@ -23,6 +23,11 @@ program(static halo.c Farside::shmem_static)
 program(fully_static halo.c Farside::shmem_fully_static)
 program(hybrid hybrid.c Farside::mpi Farside::shmem)
 
+add_executable(racy shmem_races.c)
+target_link_libraries(racy PRIVATE Farside::shmem Farside::check)
+add_test(NAME racy COMMAND Farside::oshrun -n 3 --check $<TARGET_FILE:racy> put_and_load wrong -1)
+set_tests_properties(racy PROPERTIES PASS_REGULAR_EXPRESSION "data race on `x`")
+
 if(NOT GIT_URL)
   find_package(MPI 5.0 REQUIRED)
   program(found_mpi hybrid.c MPI::MPI_C Farside::shmem)

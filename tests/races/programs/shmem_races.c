@@ -1,6 +1,7 @@
 // OpenSHMEM's races, for three PEs.
 #include <pthread.h>
 #include <shmemx.h>
+#include <sys/resource.h>
 
 #include "cases.h"
 
@@ -456,6 +457,28 @@ static void two_races(void) {
   if (on(0)) puts("went on");
 }
 
+static long resident_kib(void) {
+  struct rusage usage;
+  getrusage(RUSAGE_SELF, &usage);
+  return usage.ru_maxrss;
+}
+
+// Prints how much the memory has grown in the last two thirds. The first fills the tables.
+static void long_run(void) {
+  enum { ROUNDS = 18000 };
+  long early = 0;
+  for (long round = 0; round < ROUNDS; round++) {
+    if (round == ROUNDS / 3) early = resident_kib();
+    long* block = shmem_malloc(sizeof(long));
+    shmem_long_put_signal_nbi(block, &round, 1, &signal_word, 1, SHMEM_SIGNAL_ADD, (me + 1) % 3);
+    shmem_signal_wait_until(&signal_word, SHMEM_CMP_GT, (uint64_t)round);
+    array[round % 4096] = *block + shmem_long_atomic_fetch_inc(&y, 0);
+    increment(&lock);
+    shmem_free(block);
+  }
+  printf("%ld\n", resident_kib() - early);
+}
+
 int main(int count, char** arguments) {
   static const Case cases[] = {CASE(put_and_load),
                                CASE(put_and_put),
@@ -509,6 +532,7 @@ int main(int count, char** arguments) {
                                CASE(threads_in_collective),
                                CASE(overrun_of_global),
                                CASE(two_races),
+                               CASE(long_run),
                                {NULL, NULL}};
   int provided;
   shmem_init_thread(SHMEM_THREAD_MULTIPLE, &provided);
