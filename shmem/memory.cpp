@@ -127,7 +127,7 @@ void* reallocate(Routine routine, void* block, std::size_t bytes) noexcept {
                      offset.value_or(0), bytes));
   meeting.barrier();
   const bool is_refused = meeting.common(offset ? 0 : kRefused) == kRefused;
-  if (races::is_on()) note_freed(routine, block);
+  if (races::is_on()) note_freed(routine, block, *state.job().heap().size_of(block));
   void* resized =
       is_refused ? nullptr : state.job().heap().reallocate(routine, block, meeting.common(bytes));
   if (races::is_on()) note_allocated(routine, resized ? resized : block);
@@ -141,10 +141,11 @@ void release(Routine routine, void* block) noexcept {
   Library& state = library(routine);
   const HeapMeeting meeting(
       state, call_of(Kind::release, routine, " with the block at offset %tu", offset.value_or(0)));
-  if (races::is_on()) note_freed(routine, block);
+  const std::size_t bytes = races::is_on() ? *state.job().heap().size_of(block) : 0;
   // Only the records change, so the block is intact until all PEs have come.
   if (offset) state.job().heap().release(block);
   meeting.barrier();
+  if (races::is_on()) note_freed(routine, block, bytes);
 }
 
 void* direct_pointer(Routine routine, shmem_team_t team, const void* address, int pe) noexcept {

@@ -48,10 +48,6 @@ Use atomic_use(const Context& context, AtomicOp op, Operand operand, std::size_t
           .domain = context.watch->is_from_shared_team};
 }
 
-Range range_of_block(const void* block) {
-  return Range::of(block, current_library->job().heap().size_of(block).value());
-}
-
 int own_pe() { return current_library->job().pe(); }
 
 }  // namespace
@@ -124,15 +120,16 @@ void note_started(Routine routine, Job& job) noexcept {
 }
 
 void note_allocated(Routine routine, const void* block) noexcept {
+  const Range memory = Range::of(block, *current_library->job().heap().size_of(block));
   Event event(routine);
-  event.share(range_of_block(block));
-  event.name(own_pe(), range_of_block(block), "block");
+  event.share(memory);
+  event.name(own_pe(), memory, "block");
 }
 
-void note_freed(Routine routine, const void* block) noexcept {
+void note_freed(Routine routine, const void* block, std::size_t bytes) noexcept {
   Event event(routine);
-  event.unname(own_pe(), range_of_block(block));
-  event.disallow(range_of_block(block));
+  event.unname(own_pe(), Range::of(block, bytes));
+  event.disallow(Range::of(block, bytes));
 }
 
 void note_mapped(Routine routine, int pe, Segment segment) noexcept {

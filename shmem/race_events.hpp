@@ -61,7 +61,8 @@ class NotedAtomic : Pinned {
 
 [[gnu::cold]] void note_started(Routine routine, Job& job) noexcept;
 [[gnu::cold]] void note_allocated(Routine routine, const void* block) noexcept;
-[[gnu::cold]] void note_freed(Routine routine, const void* block) noexcept;
+/// Once no PE uses it any more.
+[[gnu::cold]] void note_freed(Routine routine, const void* block, std::size_t bytes) noexcept;
 /// The program has been given a pointer into that segment of `pe`.
 [[gnu::cold]] void note_mapped(Routine routine, int pe, Segment segment) noexcept;
 

@@ -50,11 +50,11 @@ class Batches {
   void open(BatchNumber number, Kind kind, BatchNumber earlier, BatchNumber fenced, Clock clock);
 
   /// Calls `visit` with `latest` and each earlier one that a fence orders, unless it is complete
-  /// already.
+  /// already. It stops if it comes to `done`.
   template <class Visit>
-  void for_each_fenced(BatchNumber latest, Clock at, Visit visit) const {
+  void for_each_fenced(BatchNumber latest, BatchNumber done, Clock at, Visit visit) const {
     // What is fenced before a complete batch is complete too.
-    for (BatchNumber known = 0; latest > known;) {
+    for (BatchNumber known = 0; latest > known && latest != done;) {
       Batch* batch = find(latest);
       if (!batch) return;
       if (batch->completed.precede(at)) {

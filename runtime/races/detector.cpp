@@ -1,7 +1,6 @@
 #include "runtime/races/detector.hpp"
 
 #include <mutex>
-#include <optional>
 
 namespace farside::races {
 namespace {
@@ -28,11 +27,6 @@ void Detector::Lock::leave() {
   end_ignoring();
 }
 
-std::vector<RecentAccesses*>& Detector::threads() {
-  static auto* all = new std::vector<RecentAccesses*>;
-  return *all;
-}
-
 Detector::Detector(int job_pe, int job_size, SharedStates its_states, bool stops_at_first)
     : states(std::move(its_states)),
       sees_all(std::ssize(states) == job_size),
@@ -41,6 +35,7 @@ Detector::Detector(int job_pe, int job_size, SharedStates its_states, bool stops
       sites(state_of(pe)->sites),
       reporter(pe, job_pe, states, stops_at_first),
       correspondents_(states.size()) {
+  split_off_.reserve(2 * std::size_t{most_in_block()});
   const Lock lock;
   std::atomic_ref(detector).store(this, std::memory_order_relaxed);
 }
@@ -76,57 +71,67 @@ bool Detector::conflicts(const Record& earlier, const Access& access) const {
   return !shared || shared->kind() == Kind::update || shared->kind() == Kind::read;
 }
 
-void Detector::record(const Piece& piece, const Access& access, BatchNumber fenced) {
-  SharedState& owner = state_of(piece.pe);
-  const bool is_kept =
-      access.batch != 0 || piece.pe != pe || (watch_at(piece.block * kBlockBytes) & kIsShared) != 0;
-  std::vector<Race> races;
-  bool has_read_allowed_race = false;
-  {
-    const std::lock_guard lock(owner->shadow);
-    // What is forgotten cannot show that an earlier holder of a lock has been here.
-    if (owner->shadow.has_forgotten) timeline.take_offers();
-    Record* same = nullptr;
-    const unsigned kept = owner->shadow.sweep(piece.block, [&](Record& earlier) {
-      const Access& first = earlier.access;
-      if (earlier.bytes.overlaps(piece.bytes)) {
-        const bool is_in_line =
-            first.pe == pe && first.context == access.context && access.context != 0;
-        bool is_ordered = (is_in_line && first.batch <= fenced) || timeline.precedes(earlier);
-        if (!is_ordered && conflicts(earlier, access)) {
-          is_ordered = timeline.take_offer_after(earlier);
-          const ByteSet racing = owner.without_allowed(piece.block, earlier.bytes & piece.bytes);
-          has_read_allowed_race |= racing.is_empty() && !access.use.writes();
-          if (!is_ordered && !racing.is_empty())
-            races.push_back({first, access, {piece.pe, piece.block, racing}});
-        }
-        // A context's atomics complete in order, but each signal stands for data of its own.
-        const bool is_replaced = is_ordered ? timeline.clock()[first.pe] >= first.time
-                                            : is_in_line && first.use.is_atomic() &&
-                                                  access.use.is_atomic() &&
-                                                  !state_of(pe).batches.is_signalled(first.batch);
-        if (is_replaced && is_as_strict(access.use, first.use) && first != access) {
-          earlier.bytes = earlier.bytes - piece.bytes;
-          if (earlier.bytes.is_empty()) return false;
-        }
-      }
-      if (first == access && earlier.seen.is_empty()) same = &earlier;
-      return same == &earlier || !timeline.is_passed(earlier);
-    });
-    if (same) {
-      same->bytes = same->bytes | piece.bytes;
-    } else if (is_kept) {
-      add(owner, {access, {}, piece.block, 0, piece.bytes}, kept);
+bool Detector::is_same_context(const Access& earlier, const Access& access) const {
+  return earlier.pe == pe && earlier.context == access.context && access.context != 0;
+}
+
+/// Whether nothing is lost if `access` takes the place of `earlier` on the bytes that they share.
+bool Detector::replaces(const Access& access, const Access& earlier, bool is_ordered) const {
+  if (access == earlier || !is_as_strict(access.use, earlier.use)) return false;
+  // A wait that sees the later one must get the clock of the earlier one too.
+  if (is_ordered) return timeline.clock()[earlier.pe] >= earlier.time;
+  // A context's atomics complete together, but each signal stands for data of its own.
+  return is_same_context(earlier, access) && access.use.is_atomic() &&
+         !state_of(pe).batches.is_signalled(earlier.batch);
+}
+
+/// The caller has the owner's lock.
+void Detector::compare(Record& earlier, const Piece& piece, const Access& access,
+                       BatchNumber fenced) {
+  bool is_ordered = (is_same_context(earlier.access, access) && earlier.access.batch <= fenced) ||
+                    timeline.precedes(earlier);
+  if (!is_ordered && conflicts(earlier, access)) {
+    is_ordered = timeline.take_offer_after(earlier);
+    const ByteSet racing =
+        state_of(piece.pe).without_allowed(piece.block, earlier.bytes & piece.bytes);
+    if (!is_ordered && !racing.is_empty()) {
+      reporter.note({earlier.access, access, {piece.pe, piece.block, racing}});
     }
   }
-  for (const Race& race : races) reporter.report(race, timeline.clock());
-  if (has_read_allowed_race) observe(piece);
+  if (replaces(access, earlier.access, is_ordered)) earlier.bytes = earlier.bytes - piece.bytes;
+}
+
+bool Detector::record(const Piece& piece, const Access& access, BatchNumber fenced) {
+  SharedState& owner = state_of(piece.pe);
+  std::unique_lock lock(owner->shadow);
+  // What is forgotten cannot show that an earlier holder of a lock has been here.
+  if (owner->shadow.has_forgotten) timeline.take_offers();
+  Record* same = nullptr;
+  const unsigned kept = owner->shadow.sweep(piece.block, [&](Record& earlier) {
+    if (earlier.bytes.overlaps(piece.bytes)) {
+      compare(earlier, piece, access, fenced);
+      if (earlier.bytes.is_empty()) return false;
+    }
+    if (earlier.access == access && earlier.seen.is_empty()) same = &earlier;
+    return same == &earlier || !timeline.is_passed(earlier);
+  });
+  if (same) {
+    same->bytes = same->bytes | piece.bytes;
+  } else if (access.batch != 0 || piece.pe != pe ||
+             (watch_at(piece.block * kBlockBytes) & kIsShared) != 0) {
+    add(owner, {access, {}, piece.block, 0, piece.bytes}, kept);
+  }
+  const bool polls = !access.use.writes() && owner.allows_any(piece);
+  lock.unlock();
+
+  reporter.report_noted(timeline.clock());
+  if (polls && access.batch == 0) observe(piece);
+  return polls;
 }
 
 void Detector::add(SharedState& owner, const Record& record, unsigned neighbours) {
   const auto forget_one = [&](const Record& old) { forget(owner, old); };
-  // Each access walks its block's records, so the oldest make way.
-  const auto most = static_cast<unsigned>(64 + 2 * states.size());
+  const unsigned most = most_in_block();
   if (unsigned count = 0; neighbours >= most) {
     owner->shadow.sweep(record.block, [&](const Record& old) {
       if (++count < most) return true;
@@ -142,7 +147,7 @@ void Detector::forget(SharedState& owner, const Record& record) {
   const Access& access = record.access;
   if (timeline.is_passed(record)) return;
   owner->shadow.has_forgotten = true;
-  if (access.batch == 0 || access.is_buffer || !access.use.writes()) return;
+  if (!access.is_update()) return;
   const SharedState& origin = state_of(access.pe);
   Batch* batch = origin.batches.find(access.batch);
   owner.forgotten().join(batch ? origin.batches.clock_of(*batch) : origin.clock());
@@ -151,39 +156,39 @@ void Detector::forget(SharedState& owner, const Record& record) {
   if (batch->kind() == Kind::signalled) batch->completed.give_up();
 }
 
+/// The caller has the owner's lock.
+void Detector::observe(Record& update, const ByteSet& bytes) {
+  const Access& access = update.access;
+  if (timeline.clock()[access.pe] < access.time) timeline.acquire_batch(access.pe, access.batch);
+  Batch* batch = state_of(access.pe).batches.find(access.batch);
+  if (!batch) return;
+  timeline.learn_complete(access.pe, peek(batch->fenced));
+  if (timeline.precedes(update)) return;
+  if (batch->kind() == Kind::signalled) return timeline.stamp_complete(access.pe, *batch);
+
+  Record* seen = &update;
+  if (const ByteSet rest = update.bytes - bytes; !rest.is_empty()) {
+    seen = &split_off_.emplace_back(update);
+    seen->bytes = update.bytes - rest;
+    update.bytes = rest;
+  }
+  if (seen->seen.add(pe, timeline.fresh_time())) return;
+  timeline.give_up(access.pe, peek(batch->fenced));
+  seen->seen.give_up();
+}
+
 void Detector::observe(const Piece& piece) {
   SharedState& owner = state_of(piece.pe);
   timeline.take_offers();
   const std::lock_guard lock(owner->shadow);
   if (owner->shadow.has_forgotten) timeline.join(owner.forgotten());
-  std::vector<Record> parts;
-  const unsigned kept = owner->shadow.sweep(piece.block, [&](Record& update) {
-    const Access& access = update.access;
-    if (access.batch == 0 || access.is_buffer || !access.use.writes() ||
-        !update.bytes.overlaps(piece.bytes)) {
-      return true;
-    }
-    if (timeline.clock()[access.pe] < access.time) timeline.acquire_batch(access.pe, access.batch);
-    Batch* batch = state_of(access.pe).batches.find(access.batch);
-    if (!batch || timeline.precedes(update)) return true;
-    timeline.learn_complete(access.pe, peek(batch->fenced));
-    if (batch->kind() == Kind::signalled) {
-      timeline.stamp_complete(access.pe, *batch);
-      return true;
-    }
-    Record* seen = &update;
-    if (const ByteSet rest = update.bytes - piece.bytes; !rest.is_empty()) {
-      seen = &parts.emplace_back(update);
-      seen->bytes = update.bytes - rest;
-      update.bytes = rest;
-    }
-    if (!seen->seen.add(pe, timeline.fresh_time())) {
-      timeline.give_up(access.pe, peek(batch->fenced));
-      seen->seen.give_up();
-    }
+  const unsigned kept = owner->shadow.sweep(piece.block, [&](Record& record) {
+    if (record.access.is_update() && record.bytes.overlaps(piece.bytes))
+      observe(record, piece.bytes);
     return true;
   });
-  for (const Record& part : parts) add(owner, part, kept);
+  for (const Record& part : split_off_) add(owner, part, kept);
+  split_off_.clear();
 }
 
 }  // namespace farside::races

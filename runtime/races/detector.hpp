@@ -25,7 +25,7 @@ class Detector : Pinned {
   };
 
   static inline constinit std::atomic<bool> is_instrumented{false};
-  static std::vector<RecentAccesses*>& threads();
+  static inline constinit RecentAccesses* first_thread = nullptr;
 
   /// It is `races::detector` while it lives. `states` are those of all PEs, or else only this
   /// one's: then it checks only the buffers of unfinished operations.
@@ -39,16 +39,22 @@ class Detector : Pinned {
 
   // ---- In detector.cpp ----
 
-  /// `fenced` is the latest batch that a fence orders before the access.
-  void record(const Piece& piece, const Access& access, BatchNumber fenced = 0);
+  /// `fenced` is the latest batch that a fence orders before the access. Returns whether it
+  /// reads memory on which races are meant, and so is to observe that once it is complete.
+  bool record(const Piece& piece, const Access& access, BatchNumber fenced = 0);
   void observe(const Piece& piece);
 
   // ---- In loads_and_stores.cpp ----
+  //
+  // These may run in a signal handler or the program's allocator, and so allocate only to report.
 
   /// Takes in what the program has done since its last call.
   void catch_up();
   void gather(RecentAccesses& recent, Range range, bool writes, std::uintptr_t instruction);
   void flag(RecentAccesses& recent, Range range, Flagging flagging, std::uintptr_t instruction);
+
+  /// A fence also orders the updates up to `latest` before stores to the target's memory.
+  void note_fence(int target, BatchNumber latest);
 
   void map(int owner, Range theirs, std::uintptr_t mapped);
   /// For this PE's own addresses, at which another's memory may be mapped.
@@ -78,20 +84,29 @@ class Detector : Pinned {
   struct Correspondent {
     BatchNumber heard = 0;
     BatchNumber answered = 0;
+    BatchNumber fenced = 0;
     std::uint32_t announced_context = 0;
   };
 
   bool conflicts(const Record& earlier, const Access& access) const;
+  bool is_same_context(const Access& earlier, const Access& access) const;
+  bool replaces(const Access& access, const Access& earlier, bool is_ordered) const;
+  void compare(Record& earlier, const Piece& piece, const Access& access, BatchNumber fenced);
+  void observe(Record& update, const ByteSet& bytes);
+
+  /// Each access walks its block's records, so beyond this the oldest make way.
+  unsigned most_in_block() const { return static_cast<unsigned>(64 + 2 * states.size()); }
   void forget(SharedState& owner, const Record& record);
   void add(SharedState& owner, const Record& record, unsigned neighbours);
 
   template <class Visit>
   void for_each_owner(const Piece& piece, Visit visit) const;
   void publish(RecentAccesses::Entry& entry);
-  void take_poll(RecentAccesses& recent);
+  void take_polls();
   void assume_polls();
 
   std::vector<Correspondent> correspondents_;
+  std::vector<Record> split_off_;
 };
 
 /// Calls `visit` with the pieces of the ranges. Those that follow each other in a block are one.

@@ -115,8 +115,11 @@ void Event::target(Ranges memory, Use use) {
       access.use.phase = static_cast<std::uint8_t>(range.first % use.bytes);
     });
   }
-  for_each_merged_piece(
-      pe_, memory, [&](const Piece& piece) { detector_.record(piece, access, lane_->fenced); });
+  for_each_merged_piece(pe_, memory, [&](const Piece& piece) {
+    if (!detector_.record(piece, access, lane_->fenced)) return;
+    const ByteSet::Run run = piece.bytes.first_run();
+    fetches({piece.block * kBlockBytes + run.first, run.count});
+  });
 }
 
 void Event::fetches(Range memory) { lane_->fetched.insert(memory); }
@@ -135,7 +138,8 @@ void Event::observe_fetched(int pe, Context::Lane& lane) {
 }
 
 void Event::fence(Context& context, std::optional<int> pe) {
-  for_each_lane(context, pe, [](int /*target*/, Context::Lane& lane) {
+  for_each_lane(context, pe, [&](int target, Context::Lane& lane) {
+    if (detector_.sees_all) detector_.note_fence(target, lane.latest);
     lane.fenced = lane.latest;
     lane.updates = 0;
   });

@@ -40,25 +40,28 @@ void Detector::publish(RecentAccesses::Entry& entry) {
 }
 
 /// Another thread may not have made its load yet, so its poll is taken again later.
-void Detector::take_poll(RecentAccesses& recent) {
-  for_each_piece(pe, recent.polled, [&](const Piece& piece) {
-    for_each_owner(piece, [&](const Piece& owned) { observe(owned); });
-  });
-  if (&recent == own_recent_accesses) recent.polled = {};
+void Detector::take_polls() {
+  for (const RecentAccesses* recent = first_thread; recent; recent = recent->next) {
+    for_each_piece(pe, recent->polled, [&](const Piece& piece) {
+      for_each_owner(piece, [&](const Piece& owned) { observe(owned); });
+    });
+  }
+  if (own_recent_accesses) own_recent_accesses->polled = {};
 }
 
 void Detector::catch_up() {
-  for (RecentAccesses* recent : threads()) take_poll(*recent);
-  for (RecentAccesses* recent : threads()) {
-    for (RecentAccesses::Entry* entry : recent->used) publish(*entry);
-    recent->used.clear();
+  take_polls();
+  for (RecentAccesses* recent = first_thread; recent; recent = recent->next) {
+    for (RecentAccesses::Entry* entry :
+         std::span(recent->used.data(), std::exchange(recent->used_count, 0)))
+      publish(*entry);
   }
   if (!is_instrumented) assume_polls();
 }
 
 void Detector::gather(RecentAccesses& recent, Range range, bool writes,
                       std::uintptr_t instruction) {
-  take_poll(recent);
+  take_polls();
   for_each_piece(pe, range, [&](const Piece& piece) {
     if (watch_at(piece.block * kBlockBytes) == 0) return;
     RecentAccesses::Entry& entry = recent.entry_for(piece.block, instruction);
@@ -67,7 +70,7 @@ void Detector::gather(RecentAccesses& recent, Range range, bool writes,
       return;
     }
     if (entry.block == 0) {
-      recent.used.push_back(&entry);
+      recent.used[recent.used_count++] = &entry;
     } else {
       publish(entry);
     }
@@ -87,13 +90,20 @@ void Detector::flag(RecentAccesses& recent, Range range, Flagging flagging,
   if (flagging != Flagging::volatile_store) recent.polled = range;
   if (flagging == Flagging::poll) return;
 
-  // An update that is complete before its clock leaves.
-  const Time time = timeline.fresh_time();
-  const BatchNumber batch = timeline.open_batch(Kind::update, 0, 0);
-  state_of(pe).batches.find(batch)->completed.add(pe, time);
-  const Access access = access_of(
-      batch, site, flagging == Flagging::volatile_store ? kWrite : Use{Use::Mode::atomic_update});
-  for_each_piece(pe, range, [&](const Piece& piece) { record_mapped(piece, access); });
+  const Use use = flagging == Flagging::volatile_store ? kWrite : Use{Use::Mode::atomic_update};
+  const auto update = [&](const Piece& owned) {
+    // It is complete before its clock leaves.
+    const Time time = timeline.fresh_time();
+    const BatchNumber fenced = correspondents_[static_cast<std::size_t>(owned.pe)].fenced;
+    const BatchNumber batch = timeline.open_batch(Kind::update, 0, fenced);
+    state_of(pe).batches.find(batch)->completed.add(pe, time);
+    record(owned, access_of(batch, site, use));
+  };
+  for_each_piece(pe, range, [&](const Piece& piece) { for_each_owner(piece, update); });
+}
+
+void Detector::note_fence(int target, BatchNumber latest) {
+  correspondents_[static_cast<std::size_t>(target)].fenced = latest;
 }
 
 void Detector::announce(int target, BatchNumber batch, std::uint32_t context) {

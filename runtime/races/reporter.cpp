@@ -143,13 +143,21 @@ std::string Reporter::cure_for(const Race& race, Clock clock) const {
                                              : "Call shmem_quiet before it.");
 }
 
-void Reporter::report(const Race& race, Clock clock) {
-  if (!reported_.insert({race.earlier.pe, race.earlier.site, race.later.site}).second) return;
-  const std::string message = format("data race on %s:\n%s, and %s.\n%s",
-                                     describe_memory(race).c_str(), describe(race.earlier).c_str(),
-                                     describe(race.later).c_str(), cure_for(race, clock).c_str());
-  if (stops_at_first_) fatal(nullptr, "%s", message.c_str());
-  warn(nullptr, "%s", message.c_str());
+void Reporter::note(const Race& race) {
+  if (known_.insert({race.earlier.pe, race.earlier.site, race.later.site}).second)
+    noted_.push_back(race);
+}
+
+void Reporter::report(Clock clock) {
+  for (const Race& race : noted_) {
+    const std::string message =
+        format("data race on %s:\n%s, and %s.\n%s", describe_memory(race).c_str(),
+               describe(race.earlier).c_str(), describe(race.later).c_str(),
+               cure_for(race, clock).c_str());
+    if (stops_at_first_) fatal(nullptr, "%s", message.c_str());
+    warn(nullptr, "%s", message.c_str());
+  }
+  noted_.clear();
 }
 
 }  // namespace farside::races

@@ -5,6 +5,7 @@
 #include <set>
 #include <string>
 #include <tuple>
+#include <vector>
 
 #include "runtime/races/shared_state.hpp"
 
@@ -27,8 +28,12 @@ class Reporter {
   }
   void unname(int pe, Range memory) { names_.erase({pe, memory}); }
 
-  /// Ends the job, or prints each pair of sites once. `clock` is that of the later access.
-  void report(const Race& race, Clock clock);
+  /// Each pair of sites counts once.
+  void note(const Race& race);
+  /// Prints those, or ends the job. It is slow, so no shadow is locked. `clock` is this PE's.
+  void report_noted(Clock clock) {
+    if (!noted_.empty()) report(clock);
+  }
 
  private:
   struct Name {
@@ -42,6 +47,7 @@ class Reporter {
   }
   int job_pe(int pe) const { return pe == pe_ ? job_pe_ : pe; }
 
+  void report(Clock clock);
   std::string describe_memory(const Race& race) const;
   std::string describe(const Access& access) const;
   std::string cure_for(const Race& race, Clock clock) const;
@@ -51,7 +57,8 @@ class Reporter {
   const SharedStates& states_;
   const bool stops_at_first_;
   std::map<std::pair<int, Range>, Name> names_;
-  std::set<std::tuple<int, SiteNumber, SiteNumber>> reported_;
+  std::set<std::tuple<int, SiteNumber, SiteNumber>> known_;
+  std::vector<Race> noted_;
 };
 
 }  // namespace farside::races

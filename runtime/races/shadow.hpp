@@ -14,6 +14,8 @@
 namespace farside::races {
 
 struct Access {
+  /// Whether a wait can see it, and so get its clock.
+  bool is_update() const { return batch != 0 && !is_buffer && use.writes(); }
   bool operator==(const Access&) const = default;
 
   Time time;                  ///< When it started.

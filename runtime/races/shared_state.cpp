@@ -54,6 +54,12 @@ void SharedState::disallow(Range memory) const {
       ranges.end() - std::remove_if(ranges.begin(), ranges.end(), is_within));
 }
 
+bool SharedState::allows_any(const Piece& piece) const {
+  return std::ranges::any_of(allowed(), [&](Range range) {
+    return piece.bytes.overlaps(ByteSet::of(piece.block, range));
+  });
+}
+
 ByteSet SharedState::without_allowed(std::uint64_t block, ByteSet bytes) const {
   for (const Range range : allowed()) bytes = bytes - ByteSet::of(block, range);
   return bytes;

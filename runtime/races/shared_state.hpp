@@ -55,7 +55,8 @@ class SharedState : Pinned {
   bool allow(Range memory) const;
   /// Drops the ranges that start within `memory`.
   void disallow(Range memory) const;
-  /// The caller has the shadow's lock.
+  // The caller of these has the shadow's lock.
+  bool allows_any(const Piece& piece) const;
   ByteSet without_allowed(std::uint64_t block, ByteSet bytes) const;
 
   Batches batches;

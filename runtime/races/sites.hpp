@@ -4,6 +4,8 @@
 #include <array>
 #include <cstddef>
 #include <cstdint>
+#include <memory>
+#include <memory_resource>
 #include <unordered_map>
 
 #include "base/call_site.hpp"
@@ -43,7 +45,12 @@ class Sites {
   SiteNumber latest_ = kNoSite;
   std::unordered_map<std::uint64_t, Step> paths_;  ///< By a hash of the return addresses so far.
   std::unordered_map<std::uint64_t, SiteNumber> calls_;
-  std::unordered_map<std::uintptr_t, SiteNumber> instructions_;
+  /// A load or a store must not call the allocator. Pages are touched as they are needed.
+  static constexpr std::size_t kRoomBytes = 2 << 20;
+  const std::unique_ptr<std::byte[]> room_ =
+      std::make_unique_for_overwrite<std::byte[]>(kRoomBytes);
+  std::pmr::monotonic_buffer_resource arena_{room_.get(), kRoomBytes};
+  std::pmr::unordered_map<std::uintptr_t, SiteNumber> instructions_{&arena_};
 };
 
 }  // namespace farside::races

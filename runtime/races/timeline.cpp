@@ -1,5 +1,7 @@
 #include "runtime/races/timeline.hpp"
 
+#include <utility>
+
 #include "base/hash.hpp"
 
 namespace farside::races {
@@ -14,6 +16,7 @@ Timeline::Timeline(int pe, const SharedStates& states)
       states_(states),
       told_from_lock_(static_cast<int>(states.size())),
       clock_(states[static_cast<std::size_t>(pe)]->clock()),
+      learnt_(states.size()),
       zeros_(states.size() + 1),
       passed_(zeros_),
       last_meeting_(zeros_) {
@@ -131,12 +134,14 @@ void Timeline::stamp_complete(int origin, Batch& batch) {
 }
 
 void Timeline::learn_complete(int origin, BatchNumber latest) {
-  batches_of(origin).for_each_fenced(latest, clock_,
+  if (latest == 0) return;
+  const BatchNumber done = std::exchange(learnt_[static_cast<std::size_t>(origin)], latest);
+  batches_of(origin).for_each_fenced(latest, done, clock_,
                                      [&](Batch& batch) { stamp_complete(origin, batch); });
 }
 
 void Timeline::give_up(int origin, BatchNumber latest) {
-  batches_of(origin).for_each_fenced(latest, Clock(zeros_),
+  batches_of(origin).for_each_fenced(latest, 0, Clock(zeros_),
                                      [](Batch& batch) { batch.completed.give_up(); });
 }
 

@@ -84,6 +84,7 @@ class Timeline {
   BatchNumber latest_batch_ = 0;
   BatchNumber latest_passed_ = 0;
   std::vector<Held> held_;
+  std::vector<BatchNumber> learnt_;  ///< For each origin, the latest given to `learn_complete`.
   // Mutable, since a `Clock` can always be written.
   mutable std::vector<Time> zeros_;
   mutable std::vector<Time> passed_;

@@ -1,7 +1,12 @@
 #include "runtime/races/watched.hpp"
 
 #include <pthread.h>
+#include <sys/mman.h>
 
+#include <new>
+#include <utility>
+
+#include "base/diagnostics.hpp"
 #include "runtime/races/detector.hpp"
 
 namespace farside::races {
@@ -13,8 +18,10 @@ void retire(void* recent) {
   const Detector::Lock lock;
   if (detector) detector->catch_up();
   own_recent_accesses = nullptr;
-  std::erase(Detector::threads(), recent);
-  delete static_cast<RecentAccesses*>(recent);
+  RecentAccesses** link = &Detector::first_thread;
+  while (*link != recent) link = &(*link)->next;
+  *link = (*link)->next;
+  ::munmap(recent, sizeof(RecentAccesses));
 }
 
 /// The caller has the detector's lock. A thread-local object would end before the exit handlers.
@@ -25,7 +32,11 @@ RecentAccesses& make_own_recent_accesses() {
     return made;
   }();
   if (!own_recent_accesses) {
-    own_recent_accesses = Detector::threads().emplace_back(new RecentAccesses);
+    void* memory = ::mmap(nullptr, sizeof(RecentAccesses), PROT_READ | PROT_WRITE,
+                          MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (memory == MAP_FAILED) fatal_errno("race detector", "map memory for a thread");
+    own_recent_accesses = new (memory) RecentAccesses;
+    own_recent_accesses->next = std::exchange(Detector::first_thread, own_recent_accesses);
     ::pthread_setspecific(key, own_recent_accesses);
   }
   return *own_recent_accesses;

@@ -4,7 +4,6 @@
 
 #include <array>
 #include <cstdint>
-#include <vector>
 
 #include "base/export.hpp"
 #include "runtime/races/byte_set.hpp"
@@ -53,8 +52,10 @@ struct RecentAccesses {
   }
 
   std::array<Entry, 256> entries;
-  std::vector<Entry*> used;  ///< In the order of the program, since one may explain the next.
-  Range polled;              ///< The report of a load comes before it, so what it saw waits here.
+  std::array<Entry*, 256> used{};  ///< In the order of the program, since one may explain the next.
+  std::size_t used_count = 0;
+  Range polled;  ///< The report of a load comes before it, so what it saw waits here.
+  RecentAccesses* next = nullptr;  ///< Another thread's.
 };
 
 /// Null until the thread accesses watched memory.

@@ -103,6 +103,9 @@ std::vector<Case> shmem_cases() {
       {kApi, "reduction_without_quiet", "calls shmem_long_sum_reduce .* does not complete puts"},
       {kApi, "result_of_reduction", "PE 1 writes it in shmem_long_sum_reduce", kCalls},
       {kApi, "meant", "`array` .8 bytes at offset 504.", kCalls},
+      {kApi, "meant_until_freed", "the block from shmem_calloc", kCalls},
+      {kApi, "meant_flag", "`x`"},
+      {kApi, "flag_stored_through_pointer", "`x`"},
       {kApi, "store_by_thread", "PE 1 writes it at"},
       {kApi, "private_context", "ctx is private to the thread that created it", kCalls},
       {kApi, "threads_in_collective", "another thread of this PE is in a collective", kCalls},
@@ -223,7 +226,9 @@ TEST(RaceReport, ComesFromEveryLanguageAndCompiler) {
            place("race.f90", "= ghost")}};
   // One compiler's programs cannot use another's sanitizer.
   if (std::string(SANITIZERS).empty()) {
-    builds.push_back({{tool("oshc++"), "-cxx=clang++", "-gdwarf-4", program("race.cpp")}, in_cpp});
+    builds.push_back(
+        {{tool("oshc++"), "-cxx=clang++", "-gdwarf-4", "-march=native", program("race.cpp")},
+         in_cpp});
   }
   for (const auto& [command, report] : builds) {
     const std::string checked = build(command + Words{"-g", "--check"});
@@ -263,7 +268,7 @@ TEST(Examples, HaveNoRaces) {
   }
 }
 
-// A record for each round would be 2 MiB. A sanitizer keeps freed memory for a while.
+// A record for each round would be 1 MiB. A sanitizer keeps freed memory for a while.
 TEST(RaceDetector, NeedsNoMoreMemoryForALongerRun) {
   const Outcome outcome = run_checked({built(Api::shmem, {"--check"}), "long_run", "cured", "-1"},
                                       {"ASAN_OPTIONS=quarantine_size_mb=0"});

@@ -12,7 +12,8 @@ set_target_properties(farside-check_static PROPERTIES
 
 foreach(target farside-check farside-check_static)
   farside_core_flags(${target})
-  target_compile_options(${target} PRIVATE -fno-sanitize=all)
+  target_compile_options(${target} PRIVATE -fno-sanitize=all
+    $<$<STREQUAL:${CMAKE_SYSTEM_PROCESSOR},x86_64>:-mcx16>)
   install(TARGETS ${target} DESTINATION lib)
 endforeach()
 

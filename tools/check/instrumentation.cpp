@@ -28,6 +28,31 @@ namespace {
   if (farside::races::watch_at(range.first) != 0) note_flag(range, flagging, caller);
 }
 
+// The __sync form, unlike the __atomic ones, does 16 bytes without libatomic.
+template <class Word>
+Word load(const volatile Word* word) {
+  if constexpr (sizeof(Word) == 16) {
+    return __sync_val_compare_and_swap(const_cast<Word*>(word), 0, 0);
+  } else {
+    return __atomic_load_n(word, __ATOMIC_SEQ_CST);
+  }
+}
+
+template <class Word>
+Word exchange_if(volatile Word* word, Word expected, Word value, std::uintptr_t caller) {
+  note(word, sizeof(Word), Flagging::atomic_update, caller);
+  return __sync_val_compare_and_swap(word, expected, value);
+}
+
+template <class Word, class Result>
+Word update(volatile Word* word, std::uintptr_t caller, Result result_from) {
+  note(word, sizeof(Word), Flagging::atomic_update, caller);
+  for (;;) {
+    const Word old = load(word);
+    if (__sync_bool_compare_and_swap(word, old, static_cast<Word>(result_from(old)))) return old;
+  }
+}
+
 }  // namespace
 
 HOOK void __tsan_init() { farside::races::note_instrumented(); }
@@ -96,48 +121,43 @@ FILL(__wrap_memset)
 
 // ---- Atomics, which the hooks must also carry out. No order is stronger than the one used. ----
 
-#define UPDATE(bits, Word, name, builtin)                                                    \
+#define UPDATE(bits, Word, name, result)                                                     \
   HOOK Word __tsan_atomic##bits##_##name(volatile Word* word, Word operand, int /*order*/) { \
-    note(word, sizeof(Word), Flagging::atomic_update, CALLER);                               \
-    return builtin(word, operand, __ATOMIC_SEQ_CST);                                         \
+    return update(word, CALLER, [&]([[maybe_unused]] Word old) { return result; });          \
   }
 #define EXCHANGE(bits, Word, strength)                                                      \
   HOOK int __tsan_atomic##bits##_compare_exchange_##strength(                               \
       volatile Word* word, Word* expected, Word value, int /*order*/, int /*on_failure*/) { \
-    note(word, sizeof(Word), Flagging::atomic_update, CALLER);                              \
-    return __atomic_compare_exchange_n(word, expected, value, false, __ATOMIC_SEQ_CST,      \
-                                       __ATOMIC_SEQ_CST);                                   \
+    const Word wanted = *expected;                                                          \
+    return (*expected = exchange_if(word, wanted, value, CALLER)) == wanted;                \
   }
 #define ATOMICS(bits, Word)                                                                \
   HOOK Word __tsan_atomic##bits##_load(const volatile Word* word, int /*order*/) {         \
     note(word, sizeof(Word), Flagging::poll, CALLER);                                      \
-    return __atomic_load_n(word, __ATOMIC_SEQ_CST);                                        \
+    return load(word);                                                                     \
   }                                                                                        \
   HOOK void __tsan_atomic##bits##_store(volatile Word* word, Word value, int /*order*/) {  \
-    note(word, sizeof(Word), Flagging::atomic_update, CALLER);                             \
-    __atomic_store_n(word, value, __ATOMIC_SEQ_CST);                                       \
+    update(word, CALLER, [&](Word /*old*/) { return value; });                             \
   }                                                                                        \
   HOOK Word __tsan_atomic##bits##_compare_exchange_val(                                    \
       volatile Word* word, Word expected, Word value, int /*order*/, int /*on_failure*/) { \
-    note(word, sizeof(Word), Flagging::atomic_update, CALLER);                             \
-    __atomic_compare_exchange_n(word, &expected, value, false, __ATOMIC_SEQ_CST,           \
-                                __ATOMIC_SEQ_CST);                                         \
-    return expected;                                                                       \
+    return exchange_if(word, expected, value, CALLER);                                     \
   }                                                                                        \
   EXCHANGE(bits, Word, strong)                                                             \
   EXCHANGE(bits, Word, weak)                                                               \
-  UPDATE(bits, Word, exchange, __atomic_exchange_n)                                        \
-  UPDATE(bits, Word, fetch_add, __atomic_fetch_add)                                        \
-  UPDATE(bits, Word, fetch_sub, __atomic_fetch_sub)                                        \
-  UPDATE(bits, Word, fetch_and, __atomic_fetch_and)                                        \
-  UPDATE(bits, Word, fetch_or, __atomic_fetch_or)                                          \
-  UPDATE(bits, Word, fetch_xor, __atomic_fetch_xor)                                        \
-  UPDATE(bits, Word, fetch_nand, __atomic_fetch_nand)
+  UPDATE(bits, Word, exchange, operand)                                                    \
+  UPDATE(bits, Word, fetch_add, old + operand)                                             \
+  UPDATE(bits, Word, fetch_sub, old - operand)                                             \
+  UPDATE(bits, Word, fetch_and, (old & operand))                                           \
+  UPDATE(bits, Word, fetch_or, old | operand)                                              \
+  UPDATE(bits, Word, fetch_xor, old ^ operand)                                             \
+  UPDATE(bits, Word, fetch_nand, ~(old & operand))
 
 ATOMICS(8, std::uint8_t)
 ATOMICS(16, std::uint16_t)
 ATOMICS(32, std::uint32_t)
 ATOMICS(64, std::uint64_t)
+ATOMICS(128, __uint128_t)
 
 HOOK void __tsan_atomic_thread_fence(int /*order*/) { __atomic_thread_fence(__ATOMIC_SEQ_CST); }
 HOOK void __tsan_atomic_signal_fence(int /*order*/) {}

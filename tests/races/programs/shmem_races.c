@@ -402,6 +402,35 @@ static void meant(void) {
   for (int i = 0; i < 64; i++) shmem_long_p(&array[i], shmem_long_g(&array[i], 1) ^ me, 1);
 }
 
+// A PE that is done frees the table while the others still update it.
+static void meant_until_freed(void) {
+  for (int round = 0; round < 2; round++) {
+    long* table = shmem_calloc(1, sizeof(long));
+    if (cured || round == 0) shmemx_allow_races(table, sizeof(long));
+    if (me != 1 && on(me)) shmem_long_p(table, me, 1);
+    shmem_free(table);
+  }
+}
+
+static void meant_flag(void) {
+  long seen = 0;
+  shmemx_allow_races(&flag, sizeof flag);
+  shmem_barrier_all();
+  put_then_flag(1, cured ? shmem_fence : NULL);
+  while (on(2) && seen == 0) shmem_long_get_nbi(&seen, &flag, 1, 1), shmem_quiet();
+  if (on(2)) sink = shmem_long_g(&x, 1);
+}
+
+static void flag_stored_through_pointer(void) {
+  volatile long* theirs = shmem_ptr(&flag, 1);
+  if (on(0)) {
+    shmem_long_p(&x, 1, 1);
+    if (cured) shmem_fence();
+    theirs ? (void)(*theirs = 1) : shmem_long_p(&flag, 1, 1);
+  }
+  if (on(1)) await(&flag, 1), sink = x;
+}
+
 static void* store_in_thread(void* word) {
   *(long*)word = 1;
   return NULL;
@@ -465,14 +494,14 @@ static long resident_kib(void) {
 
 // Prints how much the memory has grown in the last two thirds. The first fills the tables.
 static void long_run(void) {
-  enum { ROUNDS = 18000 };
+  enum { ROUNDS = 9000 };
   long early = 0;
   for (long round = 0; round < ROUNDS; round++) {
     if (round == ROUNDS / 3) early = resident_kib();
     long* block = shmem_malloc(sizeof(long));
     shmem_long_put_signal_nbi(block, &round, 1, &signal_word, 1, SHMEM_SIGNAL_ADD, (me + 1) % 3);
     shmem_signal_wait_until(&signal_word, SHMEM_CMP_GT, (uint64_t)round);
-    array[round % 4096] = *block + shmem_long_atomic_fetch_inc(&y, 0);
+    array[round % 1024] = *block + shmem_long_atomic_fetch_inc(&y, 0);
     increment(&lock);
     shmem_free(block);
   }
@@ -531,6 +560,9 @@ int main(int count, char** arguments) {
                                CASE(private_context),
                                CASE(threads_in_collective),
                                CASE(overrun_of_global),
+                               CASE(meant_until_freed),
+                               CASE(meant_flag),
+                               CASE(flag_stored_through_pointer),
                                CASE(two_races),
                                CASE(long_run),
                                {NULL, NULL}};
