@@ -93,7 +93,7 @@ bool name_object(CallSite& site, const char* object) {
 }
 
 /// The callee has saved the return address somewhere in its frame. Null if it has also signed it.
-[[gnu::no_sanitize("address", "thread")]] const std::uintptr_t* find_return_address(
+__attribute__((no_sanitize("address", "thread"))) const std::uintptr_t* find_return_address(
     const Frame& callee, const Frame& caller) {
   const auto* lowest = reinterpret_cast<const std::uintptr_t*>(callee.stack_pointer);
   for (const auto* word = reinterpret_cast<const std::uintptr_t*>(caller.stack_pointer);

@@ -8,7 +8,8 @@ namespace farside::races {
 namespace {
 
 /// The word belongs to another frame, and other threads may have been given its neighbours.
-[[gnu::no_sanitize("address", "thread")]] std::uintptr_t stack_word(const std::uintptr_t* word) {
+__attribute__((no_sanitize("address", "thread"))) std::uintptr_t stack_word(
+    const std::uintptr_t* word) {
   return *word;
 }
 
