@@ -1,6 +1,7 @@
 farside_layer(memheap
   allocator.cpp
   executable.cpp
+  digest.cpp
   globals.cpp
   imports.cpp
   mapping.cpp

@@ -18,12 +18,16 @@ add_library(mpi_abi_layer OBJECT
   datatype/representations.cpp
   datatype/signature.cpp
   datatype/type_constructors.cpp
+  request/buffer_in_flight.cpp
   request/completion.cpp
   request/generalized.cpp
   request/request.cpp
+  request/request_watch.cpp
   request/send_buffers.cpp
   comm/comm.cpp
   comm/groups.cpp
+  p2p/checked_messages.cpp
+  p2p/message_watch.cpp
   p2p/partitioned.cpp
   p2p/point_to_point.cpp
   coll/agreement.cpp

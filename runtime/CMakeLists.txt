@@ -36,6 +36,7 @@ farside_layer(runtime
   job/job_info.cpp
   job/lifecycle.cpp
   job/node_block.cpp
+  job/program_call.cpp
   job/race_detection.cpp
   job/symmetric_heap.cpp
   USES transport)

@@ -1,38 +1,9 @@
 #include "shmem/pending_puts.hpp"
 
-#include <sys/mman.h>
-
-#include <functional>
-
 #include "base/diagnostics.hpp"
-#include "base/machine.hpp"
-#include "memheap/segments.hpp"
+#include "memheap/digest.hpp"
 
 namespace farside::shmem {
-namespace {
-
-std::size_t digest_of(const char* source, std::size_t bytes) {
-  return std::hash<std::string_view>{}({source, bytes});
-}
-
-/// Freeing a long array unmaps it. Asking takes a system call, so the last answer is kept.
-class MappedPages {
- public:
-  bool hold(const char* source, std::size_t bytes) {
-    if (known_.contains(source, bytes)) return true;
-    const std::size_t first = round_down(Span{}.offset_of(source), page_size());
-    const Span pages{reinterpret_cast<std::byte*>(first),
-                     round_up(Span{}.offset_of(source) + bytes, page_size()) - first};
-    if (::msync(pages.base, pages.bytes, MS_ASYNC) != 0) return false;
-    known_ = pages;
-    return true;
-  }
-
- private:
-  Span known_;
-};
-
-}  // namespace
 
 void PendingPuts::add(const char* routine, const void* source, std::size_t bytes, int pe) {
   const auto* first = static_cast<const char*>(source);

@@ -2,10 +2,10 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <map>
 #include <mutex>
 #include <optional>
-#include <string_view>
 #include <tuple>
 
 namespace farside::shmem {
@@ -25,7 +25,7 @@ class PendingPuts {
   using Key = std::tuple<int, const char*, std::size_t>;  ///< The PE, the source and its length.
   struct Put {
     const char* routine;
-    std::size_t digest;
+    std::uint64_t digest;
   };
 
   [[noreturn]] static void report(const char* routine, const Key& key, const Put& put,

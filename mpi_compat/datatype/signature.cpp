@@ -12,11 +12,10 @@ constexpr std::uint64_t kBase = 0x9e3779b97f4a7c15;
 Signature::Signature(Count count, const Datatype& type) {
   Signature power;
   if (type.scalar && type.pieces.empty()) {
-    const Scalar::Kind kind = type.scalar->kind;
-    power.hash_ = hash_of(0, static_cast<std::uint64_t>(kind), type.size);
+    power.hash_ = hash_of(0, type.number);
     power.shift_ = kBase;
     power.bytes_ = type.size;
-    power.is_raw_ = kind == Scalar::Kind::byte || kind == Scalar::Kind::opaque;
+    power.packed_bytes_ = type.number == number_of(MPI_PACKED) ? type.size : 0;
   }
   for (const Datatype::Piece& piece : type.pieces) {
     power.append({piece.blocks * piece.length, *piece.type});
@@ -27,11 +26,23 @@ Signature::Signature(Count count, const Datatype& type) {
   }
 }
 
+Signature Signature::of_first(Count bytes, const Datatype& type) {
+  if (type.size == 0) return {};
+  Signature first(bytes / type.size, type);
+  Count rest = bytes % type.size;
+  for (auto piece = type.pieces.begin(); rest > 0 && piece != type.pieces.end(); ++piece) {
+    const Count part = std::min(rest, piece->blocks * piece->length * piece->type->size);
+    first.append(of_first(part, *piece->type));
+    rest -= part;
+  }
+  return first;
+}
+
 void Signature::append(const Signature& next) {
   hash_ = hash_ * next.shift_ + next.hash_;
   shift_ *= next.shift_;
   bytes_ += next.bytes_;
-  is_raw_ = is_raw_ || next.is_raw_;
+  packed_bytes_ += next.packed_bytes_;
 }
 
 }  // namespace farside::mpi

@@ -13,11 +13,15 @@ class Signature {
   Signature() = default;
   Signature(Count count, const Datatype& type);
 
+  /// Of the basic types that lie wholly in the first `bytes` of an array.
+  static Signature of_first(Count bytes, const Datatype& type);
+
   Count bytes() const { return bytes_; }
 
-  /// Types of one kind and size match, and MPI_BYTE and MPI_PACKED match anything of their length.
+  /// A basic type matches only itself, but MPI_PACKED matches anything of its length.
   bool matches(const Signature& other) const {
-    return bytes_ == other.bytes_ && (is_raw_ || other.is_raw_ || hash_ == other.hash_);
+    return bytes_ == other.bytes_ &&
+           (packed_bytes_ + other.packed_bytes_ > 0 || hash_ == other.hash_);
   }
 
  private:
@@ -26,7 +30,7 @@ class Signature {
   std::uint64_t hash_ = 0;
   std::uint64_t shift_ = 1;  ///< The base, to the power of the row's length.
   Count bytes_ = 0;
-  bool is_raw_ = false;
+  Count packed_bytes_ = 0;
 };
 
 }  // namespace farside::mpi

@@ -99,8 +99,9 @@ void initialize(int required, int* provided) {
 void finalize() {
   // Exit handlers finalize whatever has happened.
   if (is_cut_off()) return;
+  for (MPI_Comm handle : {MPI_COMM_SELF, MPI_COMM_WORLD}) comm_of(handle)->attributes.clear(handle);
+  prepare_to_let_go(Holder::world);
   for (MPI_Comm handle : {MPI_COMM_SELF, MPI_COMM_WORLD}) {
-    comm_of(handle)->attributes.clear(handle);
     finish(comm_of(handle)->send_buffer.flush(), MPI_STATUS_IGNORE);
   }
   finish(process_buffer().flush(), MPI_STATUS_IGNORE);

@@ -2,6 +2,7 @@
 
 #include "base/activity.hpp"
 #include "mpi_compat/coll/agreement.hpp"
+#include "mpi_compat/p2p/checked_messages.hpp"
 #include "mpi_compat/rma/window.hpp"
 #include "runtime/job/lifecycle.hpp"
 
@@ -46,6 +47,13 @@ Job& hold_job(Holder holder, bool is_shared_by_threads) {
   if (holder == Holder::session) keep_until_exit();
   ++holders;
   return *current_job;
+}
+
+void prepare_to_let_go(Holder holder) {
+  if (!running_job().checks_fully()) return;
+  if (holder == Holder::world) checked::decline_messages();
+  const std::lock_guard lock(mutex);
+  if (holders == 1) checked::report_leftovers();
 }
 
 void meet_for_finalize(const CommPointer& world) {

@@ -10,6 +10,9 @@ enum class Holder : bool { world, session };
 /// The first holder starts the job, which is collective over all its processes.
 Job& hold_job(Holder holder, bool is_shared_by_threads);
 
+/// With check=full, looks for the requests and messages that the program leaves behind.
+void prepare_to_let_go(Holder holder);
+
 /// A barrier, after which all ranks know whether any has had a session.
 void meet_for_finalize(const CommPointer& world);
 

@@ -82,6 +82,7 @@ void end_session(MPI_Session& handle) {
   // Exit handlers finalize whatever has happened.
   if (is_cut_off()) return;
   const std::shared_ptr<SendBuffer> buffer = session_of(handle)->send_buffer;
+  prepare_to_let_go(Holder::session);
   finish(buffer->flush(), MPI_STATUS_IGNORE);
   // The program may free a send's memory after this. Other sessions' sends may take longer.
   wait_for_abandoned_sends(

@@ -2,7 +2,10 @@
 
 #include <vector>
 
+#include "base/activity.hpp"
 #include "mpi_compat/datatype/status.hpp"
+#include "mpi_compat/p2p/message_watch.hpp"
+#include "runtime/races/event.hpp"
 
 namespace farside::mpi {
 namespace {
@@ -12,11 +15,18 @@ struct Introduction {
   std::uint64_t context;  ///< Of this pair's messages, whose tags number the partitions.
   Count partitions;
   Count partition_bytes;
+  Contents contents;  ///< Only with check=full.
 };
 
 Data whole_of(const Partitions& partitions) {
   const Count count = product(non_negative(partitions.number), count_of(partitions.count));
   return data(partitions.buffer, {count, partitions.count.name}, partitions.datatype);
+}
+
+Data part_of(const Partitions& partitions, int index) {
+  const TypePointer& type = type_of(partitions.datatype);
+  const Count count = partitions.count.value;
+  return {at_offset(partitions.buffer, index * count * type->extent()), count, type};
 }
 
 void check_partition(int partition, Count partitions) {
@@ -78,17 +88,20 @@ class PartitionedSend final : public Partitioned {
  public:
   PartitionedSend(const Partitions& partitions, const Address& dest, std::uint64_t context) {
     const TypePointer& type = type_of(partitions.datatype);
-    const Count count = partitions.count.value;
     parts_.resize(static_cast<std::size_t>(partitions.number.value));
     for (int index = 0; Part & part : parts_) {
       part.owner = this;
       part.pe = dest.pe;
-      part.data = Data(at_offset(partitions.buffer, index * count * type->extent()), count, type);
+      part.data = part_of(partitions, index);
       part.envelope = {context, 0, index++};
     }
     if (dest.pe < 0) return;
     auto* transfer = new IntroductionTransfer(dest);
-    transfer->introduction = {context, std::ssize(parts_), count * type->size};
+    transfer->introduction = {context, std::ssize(parts_), partitions.count.value * type->size, {}};
+    if (running_job().checks_fully()) {
+      const Data whole = whole_of(partitions);
+      transfer->introduction.contents = {whole, type_of(whole, partitions.datatype.value)};
+    }
     Stream& stream = stream_of(context);
     const std::lock_guard lock(stream);
     stream.send(*transfer);
@@ -101,12 +114,13 @@ class PartitionedSend final : public Partitioned {
     count_off();
   }
 
-  void send(Stream& stream, int partition) {
+  void send(Stream& stream, int partition, FunctionRef<void()> before) {
     check_partition(partition, std::ssize(parts_));
     Part& part = parts_[static_cast<std::size_t>(partition)];
     if (std::exchange(part.is_started, true)) {
       fail(MPI_ERR_ARG, "partition %d is ready already.\nMark each once.", partition);
     }
+    before();
     part.pe < 0 ? part.finish({}) : stream.send(part);
   }
 };
@@ -133,6 +147,8 @@ class PartitionedReceive final : public Partitioned {
   }
 
   Count partitions() const { return partitions_; }
+  /// It stays the same once anything has arrived.
+  const Introduction& introduction() const { return introduction_; }
 
   bool has_arrived(int partition) const {
     if (pending_) return false;
@@ -149,6 +165,7 @@ class PartitionedReceive final : public Partitioned {
  private:
   void learn(const Introduction& introduction) {
     pending_ = nullptr;
+    introduction_ = introduction;
     sent_bytes_ = introduction.partition_bytes;
     // The sender's partitions may end inside this side's elements.
     if (!whole_.is_contiguous()) stage_.resize(whole_.size());
@@ -187,8 +204,76 @@ class PartitionedReceive final : public Partitioned {
   Count partitions_;
   Envelope from_;
   IntroductionTransfer* pending_ = nullptr;
+  Introduction introduction_{};
   Count sent_bytes_ = 0;  ///< In each of the sender's partitions.
   std::vector<std::byte> stage_;
+};
+
+/// For check=full. All partitions have one key, the pair's context, so a receive that has seen one
+/// follows all that are ready by then.
+class PartitionsWatch : public RequestWatch {
+ protected:
+  explicit PartitionsWatch(const Partitions& partitions)
+      : buffers_(static_cast<std::size_t>(partitions.number.value)) {
+    for (int index = 0; index < partitions.number.value; ++index)
+      parts_.push_back(part_of(partitions, index));
+  }
+
+  void on_abandonment() override {
+    for (BufferInFlight& buffer : buffers_) buffer.release();
+  }
+
+  std::vector<Data> parts_;
+  std::vector<BufferInFlight> buffers_;
+};
+
+class SentPartitionsWatch final : public PartitionsWatch {
+ public:
+  SentPartitionsWatch(const Partitions& partitions, races::Key key)
+      : PartitionsWatch(partitions), key_(key) {}
+
+  void note_ready(std::size_t partition) {
+    buffers_[partition].begin(parts_[partition], races::kRead);
+    if (races::is_on()) races::Event(activity.routine).release(key_);
+  }
+
+ private:
+  void on_completion(const Request& /*request*/) override {
+    for (BufferInFlight& buffer : buffers_) buffer.complete(call());
+  }
+
+  const races::Key key_;
+};
+
+class ReceivedPartitionsWatch final : public PartitionsWatch {
+ public:
+  ReceivedPartitionsWatch(const Partitions& partitions, const Introduction& introduction)
+      : PartitionsWatch(partitions),
+        whole_(whole_of(partitions)),
+        type_(type_of(whole_, partitions.datatype.value)),
+        introduction_(introduction) {}
+
+  void note_arrived(std::size_t partition) {
+    acquire();
+    buffers_[partition].release();
+  }
+
+ private:
+  void acquire() const {
+    if (races::is_on()) races::Event(activity.routine).acquire(introduction_.context);
+  }
+  void on_start() override {
+    for (std::size_t i = 0; i < parts_.size(); ++i) buffers_[i].begin(parts_[i], races::kWrite);
+  }
+  void on_completion(const Request& request) override {
+    acquire();
+    for (BufferInFlight& buffer : buffers_) buffer.release();
+    introduction_.contents.require_match(whole_, *type_, call(), request.status);
+  }
+
+  const Data whole_;
+  const TypePointer type_;
+  const Introduction& introduction_;
 };
 
 template <class Kind>
@@ -207,8 +292,10 @@ MPI_Request prepare_partitioned_send(const Partitions& partitions, const Address
   const std::uint64_t context =
       context_in(stream.index(), hash_of(dest.comm->partitions_context(),
                                          static_cast<std::uint64_t>(running_job().pe()), ++made));
-  return prepare_work(stream, std::make_unique<PartitionedSend>(partitions, dest, context),
-                      dest.comm);
+  const bool is_watched = running_job().checks_fully() && dest.pe >= 0;
+  return prepare_work(
+      stream, std::make_unique<PartitionedSend>(partitions, dest, context), dest.comm,
+      is_watched ? std::make_unique<SentPartitionsWatch>(partitions, context) : nullptr);
 }
 
 MPI_Request prepare_partitioned_receive(const Partitions& partitions, const Address& source) {
@@ -218,7 +305,12 @@ MPI_Request prepare_partitioned_receive(const Partitions& partitions, const Addr
   }
   auto receive =
       std::make_unique<PartitionedReceive>(whole_of(partitions), partitions.number.value, source);
-  return prepare_work(stream_of(source.comm->context), std::move(receive), source.comm);
+  const bool is_watched = running_job().checks_fully() && source.envelope.source != MPI_PROC_NULL;
+  auto watch = is_watched
+                   ? std::make_unique<ReceivedPartitionsWatch>(partitions, receive->introduction())
+                   : nullptr;
+  return prepare_work(stream_of(source.comm->context), std::move(receive), source.comm,
+                      std::move(watch));
 }
 
 void mark_ready(MPI_Request handle, int first, int last) {
@@ -226,8 +318,11 @@ void mark_ready(MPI_Request handle, int first, int last) {
   auto& send = work_of<PartitionedSend>(request, "MPI_Psend_init");
   const std::lock_guard lock(*request.stream);
   if (!request.is_active) fail(MPI_ERR_REQUEST, "request is not active.\nCall MPI_Start first.");
+  auto* watch = dynamic_cast<SentPartitionsWatch*>(request.watch.get());
   for (Count partition = first; partition <= last; ++partition) {
-    send.send(*request.stream, static_cast<int>(partition));
+    send.send(*request.stream, static_cast<int>(partition), [&] {
+      if (watch) watch->note_ready(static_cast<std::size_t>(partition));
+    });
   }
 }
 
@@ -240,10 +335,14 @@ bool has_arrived(MPI_Request handle, int partition) {
   const Request& request = request_of(handle);
   const auto& receive = work_of<PartitionedReceive>(request, "MPI_Precv_init");
   check_partition(partition, receive.partitions());
-  return look(Patience::test, [&] {
+  const bool is_there = look(Patience::test, [&] {
     const std::lock_guard lock(*request.stream);
     return !request.is_active || receive.has_arrived(partition);
   });
+  auto* watch = dynamic_cast<ReceivedPartitionsWatch*>(request.watch.get());
+  if (watch && is_there && request.is_active)
+    watch->note_arrived(static_cast<std::size_t>(partition));
+  return is_there;
 }
 
 }  // namespace farside::mpi

@@ -2,38 +2,11 @@
 
 #include "base/activity.hpp"
 #include "mpi_compat/datatype/status.hpp"
+#include "mpi_compat/p2p/transfers.hpp"
 #include "mpi_compat/request/scheduled.hpp"
 
 namespace farside::mpi {
 namespace {
-
-struct MatchedMessage : Handled {
-  FARSIDE_MPI_HANDLE(MPI_Message, MPI_MESSAGE_NULL, MPI_ERR_REQUEST, "message", "message", false);
-
-  Arrival arrival;
-  CommPointer comm;
-};
-
-/// The caller has locked the stream.
-[[gnu::always_inline]] inline Request& make_transfer(Stream& stream, Request::Kind kind,
-                                                     const Data& data, const Address& address,
-                                                     Mode mode = Mode::standard,
-                                                     Dispatch dispatch = Dispatch::packed) {
-  Request& request = make_request(stream, kind);
-  request.address(address.pe, address.envelope, data, mode, dispatch);
-  request.comm = address.comm;
-  return request;
-}
-
-void send_buffered(const Comm& comm, int pe, Envelope envelope, const Payload& data) {
-  if (pe < 0) return;
-  const SendBuffer* buffer = &process_buffer();
-  for (const SendBuffer* nearer :
-       std::initializer_list<const SendBuffer*>{comm.session_buffer.get(), &comm.send_buffer}) {
-    if (nearer && nearer->is_attached()) buffer = nearer;
-  }
-  buffer->send(pe, envelope, data);
-}
 
 MPI_Request prepare(Request::Kind kind, const Data& data, const Address& address, Mode mode) {
   Stream& stream = stream_of(address.envelope.context);
@@ -85,7 +58,7 @@ MPI_Request start_send(const Data& data, const CommPointer& comm, int pe, Envelo
   }
   Stream& stream = stream_of(envelope.context);
   const std::lock_guard lock(stream);
-  if (mode == Mode::standard && stream.try_send(pe, envelope, data, dispatch)) {
+  if (mode != Mode::synchronous && stream.try_send(pe, envelope, data, dispatch)) {
     return finished_request();
   }
   Request& request =
@@ -114,11 +87,13 @@ void receive(const Data& data, const CommPointer& comm, Envelope envelope, MPI_S
   finish(start_receive(data, comm, envelope), status);
 }
 
-MPI_Request prepare_send(const Data& data, const Address& dest, Mode mode) {
+MPI_Request prepare_send(const Data& data, MPI_Datatype type, const Address& dest, Mode mode) {
+  if (checks_messages()) return checked::send({data, type, dest}, mode, CallForm::persistent);
   return prepare(Request::Kind::send, data, dest, mode);
 }
 
-MPI_Request prepare_receive(const Data& data, const Address& source) {
+MPI_Request prepare_receive(const Data& data, MPI_Datatype type, const Address& source) {
+  if (checks_messages()) return checked::receive({data, type, source}, CallForm::persistent);
   return prepare(Request::Kind::receive, data, source, Mode::standard);
 }
 
@@ -131,6 +106,8 @@ void start_all(Requests handles) {
     }
     if (request.kind == Request::Kind::work) {
       run_work(request);
+    } else if (request.watch) [[unlikely]] {
+      checked::restart(request);
     } else if (request.kind == Request::Kind::send && request.mode == Mode::buffered) {
       send_buffered(comm_of(request), request.pe, request.envelope, request.data);
       request.activate();
@@ -143,18 +120,24 @@ void start_all(Requests handles) {
   running_job().messenger().send_packed();
 }
 
-MPI_Request start_both(const Data& outgoing, const Address& dest, const Data& incoming,
-                       const Address& source) {
+MPI_Request start_both(const Data& outgoing, MPI_Datatype sent_type, const Address& dest,
+                       const Data& incoming, MPI_Datatype received_type, const Address& source,
+                       CallForm form) {
+  if (checks_messages()) {
+    return checked::exchange({outgoing, sent_type, dest}, {incoming, received_type, source}, form);
+  }
   Stream& stream = stream_of(dest.comm->context);
   std::unique_lock lock(stream);
   const bool is_sent =
       dest.pe < 0 || stream.try_send(dest.pe, dest.envelope, outgoing, Dispatch::now);
   lock.unlock();
-  if (is_sent) return start_receive(incoming, source);
+  if (is_sent) return start_receive(incoming, source.comm, source.envelope);
   return start_both(std::make_unique<Exchange>(dest, source), outgoing, dest, incoming, source);
 }
 
-MPI_Request start_replacing(const Data& data, const Address& dest, const Address& source) {
+MPI_Request start_replacing(const Data& data, MPI_Datatype type, const Address& dest,
+                            const Address& source, CallForm form) {
+  if (checks_messages()) return checked::replace({data, type, dest}, {data, type, source}, form);
   auto work = std::make_unique<Exchange>(dest, source);
   const Payload copy(work->schedule.scratch(data.size()), data.size());
   data.pack(copy.first());
@@ -174,26 +157,36 @@ bool probe(const Address& source, Patience patience, MPI_Message* message, MPI_S
     const std::lock_guard lock(stream);
     const Arrival* arrival = stream.peek(source.envelope);
     if (!arrival) return false;
+    if (checks_messages()) checked::note_probe(*arrival);
     const Envelope& found = arrival->header.envelope;
     give_status(status_of(found.source, found.tag, static_cast<Count>(arrival->bytes)), status);
     if (message) {
       *message = publish(std::make_shared<MatchedMessage>(
           MatchedMessage{{}, stream.take_unexpected(source.envelope), source.comm}));
+      if (checks_messages()) checked::note_matched(*message);
     }
     return true;
   });
 }
 
-MPI_Request receive_matched(const Data& data, MPI_Message& message) {
+MPI_Request receive_matched(const Data& data, MPI_Datatype type, MPI_Message& message,
+                            CallForm form) {
   if (message == MPI_MESSAGE_NO_PROC) {
     message = MPI_MESSAGE_NULL;
-    return start_receive(data, nullptr, {0, MPI_PROC_NULL, MPI_ANY_TAG});
+    return start_receive(data, nullptr, Envelope{0, MPI_PROC_NULL, MPI_ANY_TAG});
   }
+  if (running_job().checks_fully()) return checked::receive_matched(data, type, message, form);
+  return start_matched(data, message, nullptr);
+}
+
+MPI_Request start_matched(const Data& data, MPI_Message& message,
+                          std::unique_ptr<RequestWatch> watch) {
   const auto matched = object_of<MatchedMessage>(message);
   free_handle<MatchedMessage>({&message, "message"});
   Stream& stream = stream_of(matched->comm->context);
   const std::lock_guard lock(stream);
   Request& request = make_transfer(stream, Request::Kind::receive, data, {matched->comm, 0, {}});
+  request.set_watch(std::move(watch));
   request.activate();
   stream.match(request, matched->arrival.header, matched->arrival.body);
   return handle_of(request);

@@ -1,35 +1,12 @@
 // Sends, receives and probes.
 #pragma once
 
-#include "mpi_compat/comm/comm.hpp"
+#include "mpi_compat/p2p/checked_messages.hpp"
 #include "mpi_compat/request/completion.hpp"
 
 namespace farside::mpi {
 
-/// One end of a message.
-struct Address {
-  const CommPointer& comm;
-  int pe;  ///< Of a destination. Negative for MPI_PROC_NULL.
-  Envelope envelope;
-};
-
-inline int checked_tag(Named<int> tag) { return static_cast<int>(non_negative(tag, MPI_ERR_TAG)); }
-
-[[gnu::always_inline]] inline Address to(MPI_Comm handle, Named<int> dest, Named<int> tag) {
-  const CommPointer& comm = comm_of(handle);
-  const int pe =
-      dest.value == MPI_PROC_NULL ? -1 : comm->peers()[rank_below(dest, comm->peers().size())];
-  return {comm, pe, {comm->context, comm->rank, checked_tag(tag)}};
-}
-
-[[gnu::always_inline]] inline Address from(MPI_Comm handle, Named<int> source, Named<int> tag) {
-  const CommPointer& comm = comm_of(handle);
-  if (source.value != MPI_ANY_SOURCE && source.value != MPI_PROC_NULL)
-    rank_below(source, comm->peers().size());
-  return {comm,
-          0,
-          {comm->context, source.value, tag.value == MPI_ANY_TAG ? tag.value : checked_tag(tag)}};
-}
+// ---- Unchecked, and so for the library's own messages too ----
 
 // An envelope goes by value, and so in registers. See `set_status`.
 MPI_Request start_send(const Data& data, const CommPointer& comm, int pe, Envelope envelope,
@@ -37,31 +14,46 @@ MPI_Request start_send(const Data& data, const CommPointer& comm, int pe, Envelo
 MPI_Request start_receive(const Data& data, const CommPointer& comm, Envelope envelope);
 void receive(const Data& data, const CommPointer& comm, Envelope envelope, MPI_Status* status);
 
-inline MPI_Request start_send(const Data& data, const Address& dest, Mode mode) {
+// ---- The program's calls. Only check=full needs `type`, which is that of the data before it. ----
+
+/// Making an `Address` has shown that there is a job.
+inline bool checks_messages() { return __builtin_expect(current_job->checks_fully(), 0); }
+
+inline MPI_Request start_send(const Data& data, MPI_Datatype type, const Address& dest, Mode mode) {
+  if (checks_messages()) return checked::send({data, type, dest}, mode, CallForm::nonblocking);
   return start_send(data, dest.comm, dest.pe, dest.envelope, mode);
 }
-inline MPI_Request start_receive(const Data& data, const Address& source) {
+inline MPI_Request start_receive(const Data& data, MPI_Datatype type, const Address& source) {
+  if (checks_messages()) return checked::receive({data, type, source}, CallForm::nonblocking);
   return start_receive(data, source.comm, source.envelope);
 }
 
-inline void send(const Data& data, const Address& dest, Mode mode) {
-  MPI_Request request = start_send(data, dest.comm, dest.pe, dest.envelope, mode, Dispatch::now);
+inline void send(const Data& data, MPI_Datatype type, const Address& dest, Mode mode) {
+  MPI_Request request =
+      checks_messages() ? checked::send({data, type, dest}, mode, CallForm::blocking)
+                        : start_send(data, dest.comm, dest.pe, dest.envelope, mode, Dispatch::now);
   if (request != finished_request()) finish(request, MPI_STATUS_IGNORE);
 }
-inline void receive(const Data& data, const Address& source, MPI_Status* status) {
+inline void receive(const Data& data, MPI_Datatype type, const Address& source,
+                    MPI_Status* status) {
+  if (checks_messages())
+    return finish(checked::receive({data, type, source}, CallForm::blocking), status);
   receive(data, source.comm, source.envelope, status);
 }
 
-MPI_Request prepare_send(const Data& data, const Address& dest, Mode mode);
-MPI_Request prepare_receive(const Data& data, const Address& source);
+MPI_Request prepare_send(const Data& data, MPI_Datatype type, const Address& dest, Mode mode);
+MPI_Request prepare_receive(const Data& data, MPI_Datatype type, const Address& source);
 void start_all(Requests handles);
 
-MPI_Request start_both(const Data& outgoing, const Address& dest, const Data& incoming,
-                       const Address& source);
-MPI_Request start_replacing(const Data& data, const Address& dest, const Address& source);
+MPI_Request start_both(const Data& outgoing, MPI_Datatype sent_type, const Address& dest,
+                       const Data& incoming, MPI_Datatype received_type, const Address& source,
+                       CallForm form);
+MPI_Request start_replacing(const Data& data, MPI_Datatype type, const Address& dest,
+                            const Address& source, CallForm form);
 
 /// With a `message`, what it finds is kept for `receive_matched`.
 bool probe(const Address& source, Patience patience, MPI_Message* message, MPI_Status* status);
-MPI_Request receive_matched(const Data& data, MPI_Message& message);
+MPI_Request receive_matched(const Data& data, MPI_Datatype type, MPI_Message& message,
+                            CallForm form);
 
 }  // namespace farside::mpi

@@ -98,13 +98,6 @@ class Harvest {
   std::unique_ptr<Error> failure_;
 };
 
-std::string describe(const Request& request) {
-  if (request.kind == Request::Kind::send) return describe_sent(request.pe, request.envelope.tag);
-  if (request.kind == Request::Kind::receive) return describe_wanted(request.envelope);
-  return request.kind == Request::Kind::generalized ? "MPI_Grequest_complete"
-                                                    : request.work->describe();
-}
-
 std::string describe(const Envelope& envelope) {
   return (envelope.source == MPI_ANY_SOURCE ? "from any rank"
                                             : format("from rank %d", envelope.source)) +
@@ -159,6 +152,16 @@ bool await_all(Requests handles, Patience patience) {
 }
 
 }  // namespace
+
+std::string describe(const Request& request) {
+  if (request.kind == Request::Kind::send) {
+    return describe_sent(request.pe, request.envelope.tag) +
+           (request.watch ? request.watch->remark() : "");
+  }
+  if (request.kind == Request::Kind::receive) return describe_wanted(request.envelope);
+  return request.kind == Request::Kind::generalized ? "MPI_Grequest_complete"
+                                                    : request.work->describe();
+}
 
 std::string describe_sent(int pe, int tag) {
   return format("PE %d to receive its message with tag %d", pe, tag);
@@ -266,6 +269,7 @@ void cancel(MPI_Request handle) {
     return require_success(request.work->cancel(request.is_complete()), "cancel function");
   }
   if (request.kind != Request::Kind::send && request.kind != Request::Kind::receive) return;
+  if (request.watch) request.watch->note_cancel();
   running_job().poll();  // A send to this rank itself is then withdrawn at once.
   const std::lock_guard lock(*request.stream);
   if (request.is_active && !request.is_complete()) request.stream->cancel(request);

@@ -41,6 +41,8 @@ bool look(Patience patience, Condition is_done) {
   return is_done();
 }
 
+/// What a pending request waits for.
+std::string describe(const Request& request);
 std::string describe_sent(int pe, int tag);
 /// Such as "a message from rank 1 with tag 7", and one that has come instead. It locks the stream.
 std::string describe_wanted(const Envelope& wanted);

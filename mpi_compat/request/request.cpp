@@ -3,6 +3,7 @@
 #include <array>
 #include <unordered_set>
 
+#include "base/activity.hpp"
 #include "mpi_compat/datatype/status.hpp"
 
 namespace farside::mpi {
@@ -80,7 +81,9 @@ void Request::recycle() {
   is_persistent = is_active = is_abandoned = false;
   data = {};
   work.reset();
-  watch.reset();
+  if (watch) [[unlikely]] {
+    set_watch(nullptr);
+  }
   comm.reset();
   next_spare = std::exchange(pools[stream->index()].spare, this);
 }
@@ -96,11 +99,12 @@ void Request::abandon() {
 
 Request& make_work(Stream& stream, Request::Kind kind, std::unique_ptr<Work> work,
                    std::shared_ptr<const ErrorOwner> comm, std::unique_ptr<RequestWatch> watch) {
+  if (!watch && running_job().checks_fully()) watch = std::make_unique<RequestWatch>();
   const std::lock_guard lock(stream);
   Request& request = make_request(stream, kind);
   request.work = std::move(work);
   request.comm = std::move(comm);
-  request.watch = std::move(watch);
+  request.set_watch(std::move(watch));
   return request;
 }
 
@@ -128,6 +132,8 @@ MPI_Request start_condition(Stream& stream, std::function<bool()> holds) {
 
 void wait_for_abandoned_sends(FunctionRef<bool(const Request&)> matches) {
   Job& job = running_job();
+  const Awaiting awaiting(
+      [] { return std::string("the sends that it has freed or buffered to be received"); });
   for (unsigned index = 0; index < kStreams; ++index) {
     wait_for(job, [&] {
       const std::lock_guard lock(job.messenger().stream(index));

@@ -43,7 +43,7 @@ class Work {
   virtual int release() { return MPI_SUCCESS; }
 };
 
-enum class Mode : std::uint8_t { standard, synchronous, buffered };
+enum class Mode : std::uint8_t { standard, ready, synchronous, buffered };
 
 struct Request final : Transfer {
   enum class Kind : std::uint8_t { spare, send, receive, work, condition, generalized };
@@ -61,6 +61,13 @@ struct Request final : Transfer {
     mode = its_mode;
     is_synchronous = mode == Mode::synchronous;
     dispatch = its_dispatch;
+  }
+
+  /// After `address`. A watched send is never eager, so that it carries its note.
+  void set_watch(std::unique_ptr<RequestWatch> its_watch) {
+    watch = std::move(its_watch);
+    annotator = watch.get();
+    if (watch) is_synchronous = true;
   }
 
   // The caller of these has locked the stream.
@@ -106,7 +113,7 @@ inline MPI_Request handle_of(const Request& request) {
 
 // The caller of these holds no lock.
 
-/// It is inactive.
+/// It is inactive. With check=full it has a plain watch, unless it is given one.
 Request& make_work(Stream& stream, Request::Kind kind, std::unique_ptr<Work> work,
                    std::shared_ptr<const ErrorOwner> comm = nullptr,
                    std::unique_ptr<RequestWatch> watch = nullptr);

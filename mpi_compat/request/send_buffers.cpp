@@ -87,7 +87,8 @@ MPI_Request SendBuffer::flush() const {
   });
 }
 
-void SendBuffer::send(int pe, const Envelope& envelope, const Payload& data) const {
+void SendBuffer::send(int pe, const Envelope& envelope, const Payload& data,
+                      std::unique_ptr<RequestWatch> watch) const {
   Stream& stream = stream_of(envelope.context);
   const Count charge = static_cast<Count>(data.size()) + MPI_BSEND_OVERHEAD;
   if (state_) collect_room(*state_, charge);
@@ -97,12 +98,17 @@ void SendBuffer::send(int pe, const Envelope& envelope, const Payload& data) con
          "Attach a larger one, or MPI_BUFFER_AUTOMATIC.",
          state_ ? state_->bytes - state_->used : 0, charge);
   }
+  if (watch) {
+    watch->start();
+    watch->abandon();
+  }
   const std::lock_guard lock(stream);
-  if (stream.try_send(pe, envelope, data, Dispatch::now)) return;
+  if (!watch && stream.try_send(pe, envelope, data, Dispatch::now)) return;
   auto copy = std::make_unique<Copy>(state_, charge, data);
   Request& request = make_request(stream, Request::Kind::send);
   request.address(pe, envelope, {copy->bytes.get(), data.size()}, Mode::standard, Dispatch::now);
   request.work = std::move(copy);
+  request.set_watch(std::move(watch));
   request.start_transfer();
   request.abandon();
 }

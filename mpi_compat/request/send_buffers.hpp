@@ -17,7 +17,8 @@ class SendBuffer {
   Count detach(void* buffer_address);
   MPI_Request flush() const;
 
-  void send(int pe, const Envelope& envelope, const Payload& data) const;
+  void send(int pe, const Envelope& envelope, const Payload& data,
+            std::unique_ptr<RequestWatch> watch) const;
 
   struct State;
 

@@ -83,9 +83,22 @@ void Stream::take_tagged(const Header& header, Bytes body) {
     return match(*receive, header, body);
   }
   unexpected_.add(header.envelope, {header, length_of(header, body), {body.begin(), body.end()}});
+  if (declines_noted_) decline_if_noted(unexpected_.entries().back().message);
   tallies_.unexpected_messages += counted(header.envelope);
   if (header.kind == Kind::eager)
     tallies_.unexpected_bytes += counted(header.envelope) * body.size();
+}
+
+void Stream::decline_noted() {
+  declines_noted_ = true;
+  for (const auto& entry : unexpected_.entries()) decline_if_noted(entry.message);
+}
+
+void Stream::decline_if_noted(const Arrival& arrival) {
+  if (arrival.note().empty()) return;
+  post(peer(arrival.header.pe),
+       header_for(Kind::declined, PacketReader(arrival.body).take<ReadyToSend>().send), {},
+       Dispatch::waking);
 }
 
 const Arrival* Stream::peek(const Envelope& wanted) {

@@ -35,6 +35,7 @@ struct Header {
     finished,       ///< The send.
     withdraw,       ///< The send, which is to be dropped if it is still unmatched.
     withdrawn,      ///< The send.
+    declined,       ///< The send, which has a note and has found no receive in time.
     credit,         ///< The amount.
     active,         ///< What follows is for the context's handler.
     open_pipe,      ///< The pipe in which the sender's next messages come.
@@ -61,6 +62,7 @@ struct ReadyToSend {
   std::uint64_t send;
   std::uint64_t bytes;
   Place place;
+  std::uint64_t note_bytes = 0;  ///< An `Annotator`'s note lies between this and the locator.
 };
 
 struct ClearToSend {

@@ -66,7 +66,8 @@ void Stream::close(Rendezvous& rendezvous, std::optional<Kind> last_word) {
 
 bool Stream::try_announce(Peer& to, Transfer& send) {
   const Payload& data = send.data;
-  ReadyToSend ready{rendezvous_made_ + 1, data.size(), Place::hidden};
+  const Bytes note = send.annotator ? send.annotator->note() : Bytes();
+  ReadyToSend ready{rendezvous_made_ + 1, data.size(), Place::hidden, note.size()};
   Bytes locator;
   std::optional<SymmetricAddress> address;
   shm::ForeignBuffer foreign;
@@ -86,8 +87,8 @@ bool Stream::try_announce(Peer& to, Transfer& send) {
       locator = bytes_of(foreign = shm::ForeignBuffer(data.first()));
     }
   }
-  if (!try_post(to, {send.envelope, wiring_.pe, Kind::ready_to_send}, {bytes_of(ready), locator},
-                Dispatch::waking)) {
+  if (!try_post(to, {send.envelope, wiring_.pe, Kind::ready_to_send},
+                {bytes_of(ready), note, locator}, Dispatch::waking)) {
     return false;
   }
   open_rendezvous(send, to.pe, true).exposure = std::move(exposure);
@@ -156,6 +157,8 @@ bool Stream::push_fragments(Peer& to) {
 void Stream::accept(Transfer& transfer, const Receipt& receipt, const Header& header, Bytes body) {
   PacketReader reader(body);
   const auto ready = reader.take<ReadyToSend>();
+  const Bytes note = reader.take(ready.note_bytes);
+  if (transfer.annotator) transfer.annotator->take_note(note);
   if (header.pe == wiring_.pe) {
     Rendezvous& send = named_rendezvous(header, ready.send, true);
     send.transfer->data.copy_to(transfer.data);

@@ -103,6 +103,13 @@ void Stream::take(const Header& header, Bytes body) {
       send.receipt.outcome = Receipt::Outcome::cancelled;
       return close(send);
     }
+    case Kind::declined:
+      // A send to this PE itself may have been withdrawn meanwhile.
+      if (rendezvous_.contains(subject)) {
+        Annotator* annotator = named_rendezvous(header, subject, true).transfer->annotator;
+        if (annotator) annotator->decline();
+      }
+      return;
     case Kind::credit:
       return PacketReader::require(wiring_.credits.take_back(header.pe, subject),
                                    "returns credit that was not spent");

@@ -64,6 +64,13 @@ inline bool try_tell(shm::Inbox& inbox, const Header& header) {
 
 /// A message that no receive has taken yet.
 struct Arrival {
+  /// Empty unless its send has an `Annotator`.
+  Bytes note() const {
+    if (header.kind != Header::Kind::ready_to_send) return {};
+    PacketReader reader(body);
+    return reader.take(reader.take<ReadyToSend>().note_bytes);
+  }
+
   Header header;
   std::size_t bytes;
   std::vector<std::byte> body;
@@ -121,6 +128,9 @@ class FARSIDE_CORE_API Stream final : public Port, Pinned {
 
   /// What has gone too far to be cancelled finishes as usual.
   void cancel(Transfer& transfer);
+
+  /// Tells the senders of all unexpected messages that have notes, now and later.
+  void decline_noted();
 
   /// Whether a peer or a device may be writing to the buffer of a receive.
   bool is_receiving() const;
@@ -256,6 +266,7 @@ class FARSIDE_CORE_API Stream final : public Port, Pinned {
   void repay_credit(int pe, std::size_t bytes);
   bool try_begin(Peer& to, Transfer& send);
   void take_tagged(const Header& header, Bytes body);
+  void decline_if_noted(const Arrival& arrival);
   Arrival remove_unexpected(UnexpectedMessages<Arrival>::Entry& entry);
   bool try_drop_unmatched(int pe, std::uint64_t send);
 
@@ -301,6 +312,7 @@ class FARSIDE_CORE_API Stream final : public Port, Pinned {
   std::unordered_map<std::uint64_t, Rendezvous> rendezvous_;
   std::uint64_t rendezvous_made_ = 0;
   unsigned quick_receives_ = 0;
+  bool declines_noted_ = false;
   std::unordered_map<std::uint64_t, Handler*> handlers_;
   std::optional<CopyChoice> copy_choice_;
   Tallies tallies_;

@@ -21,6 +21,20 @@ struct Receipt {
   std::size_t lost_bytes = 0;  ///< Those of a truncated message that did not fit.
 };
 
+/// Passes a note from a send to its receive, with the ready-to-send. Its calls come with the stream
+/// locked, on any thread.
+class FARSIDE_CORE_API Annotator {
+ public:
+  virtual Bytes note() const { return {}; }
+  /// At the match, before the send can finish.
+  virtual void take_note(Bytes /*note*/) {}
+  /// The send has reached a PE that has called `Stream::decline_noted`, and no receive there.
+  virtual void decline() {}
+
+ protected:
+  ~Annotator() = default;
+};
+
 /// A send or a receive. It stays in place from its start until it has finished.
 class FARSIDE_CORE_API Transfer {
  public:
@@ -32,6 +46,7 @@ class FARSIDE_CORE_API Transfer {
   int pe = 0;                   ///< Where a send goes.
   bool is_synchronous = false;  ///< The send finishes only once it is matched.
   Dispatch dispatch = Dispatch::now;
+  Annotator* annotator = nullptr;  ///< A send that has one must be synchronous.
 
   // The stream's.
   Bins<Transfer>::Link link{};

@@ -151,12 +151,15 @@ TEST(Send, ABufferedOneThatHasBeenReceivedLeavesItsRoom) {
   constexpr int kBytes = 64 * 1024;
   Bytes exact(kBytes + MPI_BSEND_OVERHEAD);
   MPI_Buffer_attach(exact.data(), static_cast<int>(exact.size()));
+  Requests sends;
   for (int round = 0; round < 3; ++round) {
     if (me() == 0) {
       MPI_Bsend(noise(0), kBytes, MPI_BYTE, 1, 0, MPI_COMM_WORLD);
       dawdle(20'000);
     } else if (me() == 1) {
-      for (int i = 0; i < 20; ++i) MPI_Send(&i, 1, MPI_INT, 0, 1, MPI_COMM_WORLD);
+      for (int i = 0; i < 20; ++i) {
+        sends.push_back(ask(MPI_Isend, noise(1), 1, MPI_INT, 0, 1, MPI_COMM_WORLD));
+      }
       Inbox inbox(kBytes);
       wait(inbox.post(0, 0));
       EXPECT_TRUE(inbox.holds());
@@ -166,6 +169,7 @@ TEST(Send, ABufferedOneThatHasBeenReceivedLeavesItsRoom) {
   for (int i = 0, word = 0; me() == 0 && i < 60; ++i) {
     MPI_Recv(&word, 1, MPI_INT, 1, 1, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
   }
+  wait_all(sends);
   void* detached = nullptr;
   ask(MPI_Buffer_detach, &detached);
 }

@@ -235,8 +235,8 @@ TEST_F(Tools, LevelsFollowTheQueues) {
   }
   MPI_T_pvar_handle posted = counter("posted_receives", "level");
   MPI_T_pvar_handle unexpected = counter("unexpected_messages", "level");
-  int in = 0, out = 0;
-  Requests requests{ask(MPI_Irecv, &in, 1, MPI_INT, 0, 1, MPI_COMM_SELF),
+  int in = 0, later = 0, out = 0;
+  Requests requests{ask(MPI_Irecv, &later, 1, MPI_INT, 0, 1, MPI_COMM_SELF),
                     ask(MPI_Isend, &out, 1, MPI_INT, 0, 2, MPI_COMM_SELF)};
   MPI_Probe(0, 2, MPI_COMM_SELF, MPI_STATUS_IGNORE);
   EXPECT_EQ(read(posted), 1U);

@@ -1,4 +1,5 @@
 # The tests build the programs here, as their owners would.
-farside_test(races_test races_test.cpp ../legacy/builder.cpp NEEDS wrappers oshrun farside-unruly)
+farside_test(races_test messages_test.cpp races_test.cpp ../legacy/builder.cpp
+  NEEDS wrappers oshrun farside-unruly)
 target_compile_definitions(races_test PRIVATE
   SANITIZERS="${FARSIDE_SANITIZE}" UNRULY="$<TARGET_FILE:farside-unruly>")
