@@ -20,4 +20,7 @@ set(check_clang_flags -fsanitize=thread -fno-sanitize-link-runtime
   "SHELL:-mllvm -tsan-distinguish-volatile" "SHELL:-mllvm -tsan-instrument-func-entry-exit=0"
   -fno-plt
   -Wno-unused-command-line-argument)
-set(check_link_flags -Wl,--wrap=memcpy,--wrap=memmove,--wrap=memset)
+# The last two are `new` and `new[]`.
+set(check_link_flags memcpy memmove memset malloc calloc realloc _Znwm _Znam)
+list(JOIN check_link_flags ",--wrap=" check_link_flags)
+string(PREPEND check_link_flags -Wl,--wrap=)

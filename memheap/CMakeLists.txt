@@ -2,6 +2,7 @@ farside_layer(memheap
   allocator.cpp
   executable.cpp
   digest.cpp
+  extents.cpp
   globals.cpp
   imports.cpp
   mapping.cpp

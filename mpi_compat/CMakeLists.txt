@@ -24,6 +24,8 @@ add_library(mpi_abi_layer OBJECT
   request/request.cpp
   request/request_watch.cpp
   request/send_buffers.cpp
+  check/buffers.cpp
+  check/inspection.cpp
   comm/comm.cpp
   comm/groups.cpp
   p2p/checked_messages.cpp
@@ -31,6 +33,7 @@ add_library(mpi_abi_layer OBJECT
   p2p/partitioned.cpp
   p2p/point_to_point.cpp
   coll/agreement.cpp
+  coll/call_buffers.cpp
   coll/collective.cpp
   coll/exchanges.cpp
   coll/reductions.cpp
@@ -41,6 +44,7 @@ add_library(mpi_abi_layer OBJECT
   rma/service_thread.cpp
   rma/window.cpp
   rma/window_access.cpp
+  rma/window_checks.cpp
   rma/window_epochs.cpp
   rma/window_messages.cpp
   rma/window_watch.cpp
@@ -53,6 +57,7 @@ add_library(mpi_abi_layer OBJECT
   env/environment.cpp
   env/error_reports.cpp
   env/job_holders.cpp
+  env/leaks.cpp
   env/sessions.cpp
   env/teams.cpp
   tool/tool_controls.cpp

@@ -12,7 +12,7 @@ from pathlib import Path
 LADDERS = {
     "": "base memheap transport runtime shmem,mpi_compat tools bench,examples tests",
     "runtime": "races messages collectives job",
-    "mpi_compat": "core datatype request comm p2p,coll constructors rma io env tool,fortran",
+    "mpi_compat": "core datatype request check comm p2p,coll constructors rma io env tool,fortran",
 }
 HEIGHT = {posixpath.join(parent, folder): height for parent, ladder in LADDERS.items()
           for height, rung in enumerate(ladder.split()) for folder in rung.split(",")}

@@ -27,13 +27,7 @@ std::string describe(const Terms& terms, const Typed& share) {
   const auto add = [&](const std::string& part) { text += std::exchange(joint, ", ") + part; };
   if (terms.root >= 0) add(format("root %d", terms.root));
   if (terms.op != MPI_OP_NULL) add(name_of(terms.op));
-  if (share.count.value > 0) {
-    const Datatype& type = *type_of(share.datatype);
-    std::array<char, MPI_MAX_OBJECT_NAME> name{};
-    add(type.name.get(name.data()) > 0
-            ? format("%ld of %s", share.count.value, name.data())
-            : format("%ld of a type of %ld bytes", share.count.value, type.size));
-  }
+  if (share.count.value > 0) add(describe_elements(share.count.value, *type_of(share.datatype)));
   return text;
 }
 
@@ -74,8 +68,6 @@ void compare(const char* routine, const Comm& comm, int peer, const Statement& o
         theirs.text.data());
 }
 
-}  // namespace
-
 void exchange_terms(Collective& call, const Terms& terms, Share sends, Share expects) {
   struct Pair {
     int peer;
@@ -101,6 +93,47 @@ void exchange_terms(Collective& call, const Terms& terms, Share sends, Share exp
   call.then([pairs, &comm, routine = activity.routine] {
     for (const Pair& pair : *pairs) compare(routine, comm, pair.peer, pair.expected, pair.received);
   });
+}
+
+Flow flow_of(const Comm& comm, const Terms& terms) {
+  if (comm.is_inter()) return {};
+  switch (terms.kind) {
+    case Kind::broadcast:
+    case Kind::scatter: return {Flow::Way::from_root, terms.root};
+    case Kind::gather:
+    case Kind::reduce: return {Flow::Way::to_root, terms.root};
+    case Kind::scan:
+    case Kind::exclusive_scan: return {Flow::Way::upwards};
+    default: return {};
+  }
+}
+
+void meet_for_child(Collective& call) {
+  agree(call, {Kind::new_communicator});
+  call.finish();
+}
+
+}  // namespace
+
+void agree_fully(Collective& call, const Terms& terms, Share sends, Share expects,
+                 FunctionRef<void(CallBuffers&)> list_buffers) {
+  const Comm& comm = call.comm();
+  CallBuffers buffers;
+  list_buffers(buffers);
+  const bool has_in_place_form = !comm.is_inter() && terms.kind < Kind::neighbour_all_gather;
+  check_all(buffers.sources, buffers.results,
+            has_in_place_form ? "Use separate buffers, or MPI_IN_PLACE." : "Use separate buffers.");
+  call.begin_watched(call_for(comm, terms), flow_of(comm, terms), std::move(buffers));
+  exchange_terms(call, terms, sends, expects);
+}
+
+void agree_on_child(MPI_Comm parent) {
+  if (checks_fully() && !is_cut_off()) meet_for_child(Collective(parent).start());
+}
+
+void start_agreeing_on_child(MPI_Comm parent, MPI_Request& request) {
+  request = finished_request();
+  if (checks_fully()) meet_for_child(Collective(parent).start(request));
 }
 
 }  // namespace farside::mpi

@@ -13,6 +13,7 @@ enum class Kind : std::uint8_t {
   // No rank finishes one of these before all have begun, unless it has no data.
   barrier,
   finalize,
+  new_communicator,
   all_gather,
   all_to_all,
   all_reduce,
@@ -47,7 +48,8 @@ inline const Typed kNothing{nullptr, {0, "count"}, {MPI_DATATYPE_NULL, "datatype
 /// What this rank sends to a peer, or expects from it.
 using Share = FunctionRef<Typed(int peer)>;
 
-void exchange_terms(Collective& call, const Terms& terms, Share sends, Share expects);
+[[gnu::cold]] void agree_fully(Collective& call, const Terms& terms, Share sends, Share expects,
+                               FunctionRef<void(CallBuffers&)> list_buffers);
 
 [[gnu::always_inline]] inline Call call_for(const Terms& terms) {
   const bool has_size = terms.bytes != Terms::kNoSize;
@@ -67,31 +69,40 @@ void exchange_terms(Collective& call, const Terms& terms, Share sends, Share exp
           terms.op == MPI_OP_NULL ? nullptr : name_of(terms.op)};
 }
 
+/// The two sides of an inter-communicator give different arguments.
+[[gnu::always_inline]] inline Call call_for(const Comm& comm, const Terms& terms) {
+  if (!comm.is_inter()) [[likely]] {
+    return call_for(terms);
+  }
+  return {
+      activity.routine, static_cast<std::uint64_t>(terms.kind) + 1, "", {}, Call::Reach::partners};
+}
+
 /// Begins every collective.
-template <class Sends, class Expects>
+template <class Sends, class Expects, class List>
 [[gnu::always_inline]] inline void agree(Collective& call, const Terms& terms, const Sends& sends,
-                                         const Expects& expects) {
+                                         const Expects& expects, const List& list_buffers) {
   if (call.is_blocking()) abandon_call_if_cut_off();
-  if (call.comm().is_inter()) [[unlikely]] {
-    // The two sides give different arguments.
-    call.begin({activity.routine,
-                static_cast<std::uint64_t>(terms.kind) + 1,
-                "",
-                {},
-                Call::Reach::partners});
-  } else {
-    call.begin(call_for(terms));
-  }
-  if (running_job().checks_fully()) [[unlikely]] {
-    exchange_terms(call, terms, sends, expects);
-  }
+  if (checks_fully()) return agree_fully(call, terms, sends, expects, list_buffers);
+  call.begin(call_for(call.comm(), terms));
 }
 
 /// For a call in which all ranks give the same amount.
-[[gnu::always_inline]] inline void agree(Collective& call, const Terms& terms,
-                                         const Typed& each = kNothing) {
+template <class List>
+[[gnu::always_inline]] inline void agree(Collective& call, const Terms& terms, const Typed& each,
+                                         const List& list_buffers) {
   const auto share = [&](int /*peer*/) { return each; };
-  agree(call, terms, share, share);
+  agree(call, terms, share, share, list_buffers);
 }
+
+/// For a call without data.
+[[gnu::always_inline]] inline void agree(Collective& call, const Terms& terms) {
+  agree(call, terms, kNothing, [](CallBuffers& /*buffers*/) {});
+}
+
+// Making some communicators takes no messages. With check=full the ranks meet all the same, as the
+// standard permits.
+void agree_on_child(MPI_Comm parent);
+void start_agreeing_on_child(MPI_Comm parent, MPI_Request& request);
 
 }  // namespace farside::mpi

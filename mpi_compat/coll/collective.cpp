@@ -20,11 +20,15 @@ class Collective::Pending final : private CheckedCall, public Scheduled {
   Pending(Group& parent, const Call& call, bool is_persistent)
       : Pending(parent, call, is_persistent ? parent.make_twin() : nullptr) {}
 
+  using CheckedCall::logged;
+
   Group* twin() const { return twin_.get(); }
   void linger() noexcept override { CheckedCall::linger(); }
   std::optional<Error> truncation(const Request& request) const override {
     return truncation_in(comm_of(request), *schedule.receipt());
   }
+
+  std::unique_ptr<RequestWatch> watch;  ///< For the request to take.
 
  private:
   Pending(Group& parent, const Call& call, std::unique_ptr<Group> twin)
@@ -56,12 +60,23 @@ void Collective::begin_request(const Call& call) {
   schedule_ = &pending_->schedule;
 }
 
+void Collective::begin_watched(const Call& call, Flow flow, CallBuffers buffers) {
+  if (request_) {
+    begin_request(call);
+    pending_->watch = watch_runs(*group_, pending_->logged().number, flow, std::move(buffers));
+  } else {
+    if (races::is_on()) accesses_ = std::make_unique<BlockingAccesses>(std::move(buffers));
+    begin(call, flow);
+  }
+}
+
 void Collective::run_or_launch() {
   if (request_) {
     Stream& stream = stream_of(comm_->context);
+    std::unique_ptr<RequestWatch> watch = std::move(pending_->watch);
     std::unique_ptr<Work> work(pending_.release());
-    *request_ = is_persistent_ ? prepare_work(stream, std::move(work), comm_)
-                               : start_work(stream, std::move(work), comm_);
+    *request_ = is_persistent_ ? prepare_work(stream, std::move(work), comm_, std::move(watch))
+                               : start_work(stream, std::move(work), comm_, std::move(watch));
     return;
   }
   schedule_->run();

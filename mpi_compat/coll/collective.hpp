@@ -5,6 +5,7 @@
 #include <memory>
 #include <optional>
 
+#include "mpi_compat/coll/call_buffers.hpp"
 #include "mpi_compat/comm/comm.hpp"
 #include "mpi_compat/datatype/operations.hpp"
 #include "mpi_compat/request/scheduled.hpp"
@@ -33,12 +34,14 @@ class Collective {
   Comm& comm() const { return *comm_; }
 
   /// Comes before all below. See `agree`.
-  void begin(const Call& call) {
+  void begin(const Call& call, Flow flow = {}) {
     if (request_) return begin_request(call);
     group_ = &comm_->group();
-    blocking_.emplace(*group_, call);
+    blocking_.emplace(*group_, call, flow);
     schedule_ = &own_schedule_.emplace(group_->schedule(true));
   }
+  /// In its place, with check=full.
+  void begin_watched(const Call& call, Flow flow, CallBuffers buffers);
 
   /// The members on this side, which are all of them unless it is an inter-communicator.
   Group& group() const { return *group_; }
@@ -108,6 +111,7 @@ class Collective {
   bool is_persistent_ = false;
   Group* group_ = nullptr;
   Schedule* schedule_ = nullptr;
+  std::unique_ptr<BlockingAccesses> accesses_;  ///< It ends after `blocking_` has departed.
   std::optional<BlockingCall> blocking_;
   std::optional<Schedule> own_schedule_;
   std::unique_ptr<Pending, DeletePending> pending_;

@@ -1,5 +1,7 @@
 #include "mpi_compat/coll/exchanges.hpp"
 
+#include <functional>
+
 #include "mpi_compat/coll/agreement.hpp"
 #include "mpi_compat/comm/topology.hpp"
 #include "runtime/collectives/tuning.hpp"
@@ -112,6 +114,24 @@ Count Blocks::bytes_of_each() const {
   return count == 0 ? 0 : product(count, type_of(type_)->size);
 }
 
+void Blocks::list(std::vector<Buffer>& buffers, const char* name, int ranks,
+                  FunctionRef<bool(int rank)> is_used) const {
+  if (is_in_place()) return;
+  int used = 0;
+  for (int rank = 0; rank < ranks; ++rank) {
+    if (!is_used(rank)) continue;
+    const Typed block = shape(rank);
+    const TypePointer* type = usable_type(block.count.value, block.datatype.value);
+    if (!type) continue;
+    const Count index = displacements_ ? (*displacements_)[rank] : product(rank, block.count.value);
+    buffers.emplace_back(Named{buffer_, name}, block.count.value, block.datatype.value,
+                         types_ ? index : product(index, (*type)->extent()));
+    used = rank + 1;
+  }
+  // A later block may lie wholly in the next variable.
+  if (is_regular()) check_source({{buffer_, name}, times(used, counts_[0]), type_.value});
+}
+
 void barrier(Collective& call) {
   if (call.is_blocking() && is_cut_off()) [[unlikely]] {
     return skip_barrier();
@@ -134,7 +154,13 @@ void broadcast(Collective& call, const Typed& buffer, int root) {
   agree(
       call, {Kind::broadcast, values.bytes(), root},
       [&](int /*peer*/) { return is_root(comm, root) ? buffer : kNothing; },
-      [&](int peer) { return peer == root ? buffer : kNothing; });
+      [&](int peer) { return peer == root ? buffer : kNothing; },
+      [&](CallBuffers& buffers) {
+        if (root == MPI_PROC_NULL) return;
+        (is_root(comm, root) ? buffers.sources : buffers.results)
+            .emplace_back(Named{buffer.buffer, "buffer"}, buffer.count.value,
+                          buffer.datatype.value);
+      });
   if (comm.is_inter()) {
     if (root == MPI_ROOT) call.send(0, values);
     if (root >= 0 && comm.rank == 0) call.receive(root, values);
@@ -158,7 +184,13 @@ void gather(Collective& call, const Blocks& source, const Blocks& dest, int root
   agree(
       call, {Kind::gather, each, root},
       [&](int peer) { return peer == root ? source.shape(0) : kNothing; },
-      [&](int peer) { return receives ? dest.shape(peer) : kNothing; });
+      [&](int peer) { return receives ? dest.shape(peer) : kNothing; },
+      [&](CallBuffers& buffers) {
+        if (root >= 0) source.list(buffers.sources, "sendbuf");
+        if (!receives) return;
+        dest.list(buffers.results, "recvbuf", comm.peers().size(),
+                  [&](int rank) { return rank != root || !source.is_in_place(); });
+      });
   if (is_relayed(each) && receives) {
     const Data all = dest.first(comm.size());
     std::byte* place = call.room_for(all);
@@ -190,7 +222,13 @@ void scatter(Collective& call, const Blocks& source, const Blocks& dest, int roo
   agree(
       call, {Kind::scatter, each, root},
       [&](int peer) { return sends ? source.shape(peer) : kNothing; },
-      [&](int peer) { return peer == root ? dest.shape(0) : kNothing; });
+      [&](int peer) { return peer == root ? dest.shape(0) : kNothing; },
+      [&](CallBuffers& buffers) {
+        if (root >= 0) dest.list(buffers.results, "recvbuf");
+        if (!sends) return;
+        source.list(buffers.sources, "sendbuf", comm.peers().size(),
+                    [&](int rank) { return rank != root || !dest.is_in_place(); });
+      });
   if (is_relayed(each) && sends) {
     const std::byte* all = call.packed(source.first(comm.size()));
     const Data own(all + root * each, each);
@@ -224,7 +262,13 @@ void all_gather(Collective& call, const Blocks& source, const Blocks& dest) {
   agree(
       call, terms,
       [&](int /*peer*/) { return source.is_in_place() ? dest.shape(comm.rank) : source.shape(0); },
-      [&](int peer) { return dest.shape(peer); });
+      [&](int peer) { return dest.shape(peer); },
+      [&](CallBuffers& buffers) {
+        const auto is_sent = [&](int rank) { return source.is_in_place() && rank == comm.rank; };
+        source.list(buffers.sources, "sendbuf");
+        dest.list(buffers.sources, "recvbuf", comm.peers().size(), is_sent);
+        dest.list(buffers.results, "recvbuf", comm.peers().size(), std::not_fn(is_sent));
+      });
   if (comm.is_inter()) {
     exchange_with_all(
         call, [&](int /*rank*/) { return source[0]; }, dest);
@@ -255,7 +299,11 @@ void all_to_all(Collective& call, const Blocks& source, const Blocks& dest) {
   agree(
       call, {Kind::all_to_all, each},
       [&](int peer) { return (source.is_in_place() ? dest : source).shape(peer); },
-      [&](int peer) { return dest.shape(peer); });
+      [&](int peer) { return dest.shape(peer); },
+      [&](CallBuffers& buffers) {
+        source.list(buffers.sources, "sendbuf", comm.peers().size());
+        dest.list(buffers.results, "recvbuf", comm.peers().size());
+      });
   if (each != Terms::kNoSize && each <= Count{tuning::kShortBlockBytes}) {
     const Data incoming = dest.first(comm.size());
     const Data outgoing = source.is_in_place() ? incoming : source.first(comm.size());
@@ -283,7 +331,20 @@ void all_to_all(Collective& call, const Blocks& source, const Blocks& dest) {
 void exchange_with_neighbours(Collective& call, const Blocks& source, Sends sends,
                               const Blocks& dest) {
   const Topology& topology = topology_of(call.comm());
-  agree(call, {sends == Sends::each ? Kind::neighbour_all_to_all : Kind::neighbour_all_gather});
+  agree(call, {sends == Sends::each ? Kind::neighbour_all_to_all : Kind::neighbour_all_gather},
+        kNothing, [&](CallBuffers& buffers) {
+          const auto list = [](const Blocks& blocks, auto& all, const char* name,
+                               const auto& ranks) {
+            blocks.list(all, name, static_cast<int>(ranks.size()),
+                        [&](int i) { return ranks[static_cast<std::size_t>(i)] != MPI_PROC_NULL; });
+          };
+          list(dest, buffers.results, "recvbuf", topology.sources);
+          if (sends == Sends::each) {
+            list(source, buffers.sources, "sendbuf", topology.destinations);
+          } else if (!topology.destinations.empty()) {
+            source.list(buffers.sources, "sendbuf");
+          }
+        });
   // In a grid, both neighbours in a dimension may be one rank. What it sends down arrives from
   // above.
   const std::size_t swap = topology.kind == MPI_CART ? 1 : 0;

@@ -34,6 +34,13 @@ class Blocks {
             types_ && *types_ ? Named{(*types_)[rank], type_.name} : type_};
   }
 
+  /// For the full checks: adds the blocks of those ranks below `ranks` that `is_used` picks.
+  void list(std::vector<Buffer>& buffers, const char* name, int ranks,
+            FunctionRef<bool(int rank)> is_used) const;
+  void list(std::vector<Buffer>& buffers, const char* name, int ranks = 1) const {
+    list(buffers, name, ranks, [](int /*rank*/) { return true; });
+  }
+
  private:
   const void* buffer_;
   Numbers counts_;

@@ -14,6 +14,24 @@ Data input_of(const Operands& operands, Named<Count> count, bool may_be_in_place
 
 Reduction reduction_of(const Operands& operands) { return {operands.op, type_of(operands.type)}; }
 
+/// A count is 0 where this rank has no such buffer.
+auto buffers_of(const Operands& operands, Count sent, Count received) {
+  return [&operands, sent, received](CallBuffers& buffers) {
+    const bool is_in_place = operands.source == MPI_IN_PLACE;
+    const MPI_Datatype type = operands.type.value;
+    const Named<const void*> dest{operands.dest, "recvbuf"};
+    buffers.results.emplace_back(dest, received, type);
+    if (!is_in_place) {
+      buffers.sources.emplace_back(Named{operands.source, "sendbuf"}, sent, type);
+    } else if (sent > received) {
+      // The rest of the input lies behind the result.
+      check_source({dest, sent, type});
+      buffers.sources.emplace_back(dest, sent - received, type,
+                                   product(received, type_of(operands.type)->extent()));
+    }
+  };
+}
+
 /// Among the members of this side.
 void write_reduction(const Collective& call, std::byte* result, const Data& input,
                      const Reduction& reduction, int root) {
@@ -46,7 +64,8 @@ void reduce(Collective& call, const Operands& operands, Named<Count> count, int 
   agree(
       call, {Kind::reduce, input.bytes(), root, comm.is_inter() ? MPI_OP_NULL : operands.op},
       [&](int peer) { return peer == root ? each : kNothing; },
-      [&](int /*peer*/) { return receives ? each : kNothing; });
+      [&](int /*peer*/) { return receives ? each : kNothing; },
+      buffers_of(operands, root >= 0 ? count.value : 0, receives ? count.value : 0));
   if (!comm.is_inter()) {
     std::byte* result = call.room_for(output);
     write_reduction(call, result, input, *reduction, root);
@@ -66,7 +85,7 @@ void all_reduce(Collective& call, const Operands& operands, Named<Count> count) 
   const Data input = input_of(operands, count);
   const Reduction reduction = reduction_of(operands);
   agree(call, {.kind = Kind::all_reduce, .bytes = output.bytes(), .op = operands.op},
-        {nullptr, count, operands.type});
+        {nullptr, count, operands.type}, buffers_of(operands, count.value, count.value));
   std::byte* result = call.room_for(output);
   call.comm().is_inter() ? combine_across(call, result, input, reduction)
                          : write_reduction(call, result, input, reduction, kAllRanks);
@@ -84,7 +103,8 @@ void scan(Collective& call, const Operands& operands, Named<Count> count, Scan k
   agree(call,
         {kind == Scan::inclusive ? Kind::scan : Kind::exclusive_scan, input.bytes(), MPI_UNDEFINED,
          operands.op},
-        {nullptr, count, operands.type});
+        {nullptr, count, operands.type},
+        buffers_of(operands, count.value, receives ? count.value : 0));
   if (input.size() > 0) {
     std::byte* result = receives ? call.room_for(output) : call.scratch(input.bytes());
     call.write(&Group::scan, result, call.packed(input), input.size(), reduction.reducer(), kind);
@@ -113,8 +133,10 @@ void reduce_scatter(Collective& call, const Operands& operands, Numbers counts) 
     return Typed{
         nullptr, {comm.is_inter() ? total : counts[rank], "a count to receive"}, operands.type};
   };
-  agree(call, {Kind::reduce_scatter, input.bytes(), MPI_UNDEFINED, operands.op, division}, part_of,
-        [&](int /*peer*/) { return part_of(comm.rank); });
+  agree(
+      call, {Kind::reduce_scatter, input.bytes(), MPI_UNDEFINED, operands.op, division}, part_of,
+      [&](int /*peer*/) { return part_of(comm.rank); },
+      buffers_of(operands, total, counts[comm.rank]));
   if (comm.is_inter()) {
     std::byte* result = call.scratch(input.bytes());
     combine_across(call, result, input, reduction);

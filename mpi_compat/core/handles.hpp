@@ -7,9 +7,13 @@
 #include <deque>
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 
+#include "base/activity.hpp"
 #include "mpi_compat/core/arguments.hpp"
+#include "mpi_compat/core/checking.hpp"
+#include "runtime/job/program_call.hpp"
 
 namespace farside::mpi {
 
@@ -55,7 +59,8 @@ class Slots {
 
 /// The base of every object that has a handle. See `FARSIDE_MPI_HANDLE`.
 struct Handled {
-  std::uintptr_t number = 0;  ///< While the program has a handle for it.
+  std::uintptr_t number = 0;                ///< While the program has a handle for it.
+  std::optional<ProgramCall> made_at = {};  ///< With check=full, if the program should free it.
 };
 
 template <class Object>
@@ -69,7 +74,12 @@ class HandleTable {
   /// An object that has a handle keeps it, for one more reference.
   std::uintptr_t add(std::shared_ptr<Object> object) {
     const std::lock_guard lock(mutex_);
-    if (object->number == 0) object->number = unused_number();
+    if (object->number == 0) {
+      object->number = unused_number();
+      object->made_at = checks_fully() && activity.routine
+                            ? std::optional(ProgramCall(activity.routine))
+                            : std::nullopt;
+    }
     Slot& slot = slots_.make(object->number);
     ++slot.references;
     if (!slot.object) slot.object = std::move(object);
@@ -91,6 +101,16 @@ class HandleTable {
   int references(std::uintptr_t number) {
     const std::lock_guard lock(mutex_);
     return slots_.find(number)->references;
+  }
+
+  /// Calls `visit(object, references)` for each that the program should free.
+  template <class Visit>
+  void for_each_made(Visit visit) {
+    const std::lock_guard lock(mutex_);
+    for (std::uintptr_t index = 0; index < made_; ++index) {
+      const Slot* slot = slots_.find(kFirstDynamicHandle + index);
+      if (slot && slot->object && slot->object->made_at) visit(*slot->object, slot->references);
+    }
   }
 
  private:
@@ -139,6 +159,14 @@ template <class Object>
 typename Object::Handle publish(std::shared_ptr<Object> object) {
   return from_int<typename Object::Handle>(
       static_cast<std::intptr_t>(handles<Object>.add(std::move(object))));
+}
+
+/// For a handle that is not the program's to free.
+template <class Object>
+typename Object::Handle publish_internal(const std::shared_ptr<Object>& object) {
+  const auto handle = publish(object);
+  object->made_at.reset();
+  return handle;
 }
 
 template <class Object>

@@ -191,7 +191,7 @@ MPI_Datatype fortran_type(int combiner, int precision, int range) {
   type->is_committed = true;
   type->recipe = {.combiner = combiner, .integers = {precision, range}};
   if (combiner == MPI_COMBINER_F90_INTEGER) type->recipe.integers = {range};
-  return handle = publish(type);
+  return handle = publish_internal(type);
 }
 
 }  // namespace farside::mpi

@@ -4,12 +4,15 @@
 
 #include <atomic>
 #include <cerrno>
+#include <cstdlib>
 #include <filesystem>
 #include <fstream>
 
 #include "base/application.hpp"
 #include "base/diagnostics.hpp"
 #include "base/text.hpp"
+#include "memheap/extents.hpp"
+#include "mpi_compat/check/inspection.hpp"
 #include "mpi_compat/comm/groups.hpp"
 #include "mpi_compat/core/hardware.hpp"
 #include "mpi_compat/core/initial_error_handler.hpp"
@@ -84,6 +87,7 @@ void initialize(int required, int* provided) {
          required);
   level = required;
   main_thread = ::gettid();
+  enforce_thread_level(level);
   Job& job = hold_job(Holder::world, level == MPI_THREAD_MULTIPLE);
   predefine_comm(MPI_COMM_WORLD, "MPI_COMM_WORLD", {0, 1, job.size()});
   predefine_comm(MPI_COMM_SELF, "MPI_COMM_SELF", {job.pe(), 1, 1});
@@ -167,6 +171,12 @@ void allocate_memory(Named<Count> bytes, MPI_Info info, void* place) {
     fail(MPI_ERR_NO_MEM, "there is no room for size %zu, or its alignment is no power of two.",
          wanted);
   }
+  if (checks_fully()) note_allocation(pointer, wanted);
+}
+
+void free_memory(void* base) {
+  forget_allocation(base);
+  std::free(base);
 }
 
 }  // namespace farside::mpi

@@ -1,7 +1,6 @@
 // Starting and ending MPI, and what a program can ask about its surroundings.
 #pragma once
 
-#include <cstdlib>
 #include <memory>
 
 #include "base/clock.hpp"
@@ -27,5 +26,6 @@ std::shared_ptr<Info> describe_environment();
 MPI_Info describe_hardware();
 
 void allocate_memory(Named<Count> bytes, MPI_Info info, void* place);
+void free_memory(void* base);
 
 }  // namespace farside::mpi

@@ -1,7 +1,9 @@
 #include "mpi_compat/env/job_holders.hpp"
 
 #include "base/activity.hpp"
+#include "mpi_compat/check/inspection.hpp"
 #include "mpi_compat/coll/agreement.hpp"
+#include "mpi_compat/env/leaks.hpp"
 #include "mpi_compat/p2p/checked_messages.hpp"
 #include "mpi_compat/rma/window.hpp"
 #include "runtime/job/lifecycle.hpp"
@@ -17,6 +19,7 @@ constinit std::atomic<bool> lasts_until_exit{false};
 void end_job() {
   Window::close_all();
   last_tallies = current_job->messenger().tallies();
+  job_checks_fully = false;
   current_job = nullptr;
   release_job();
 }
@@ -42,9 +45,13 @@ Job& hold_job(Holder holder, bool is_shared_by_threads) {
   const std::lock_guard lock(mutex);
   if (!current_job) {
     current_job = &acquire_job(holder == Holder::world ? "MPI_Init" : "MPI_Session_init");
+    job_checks_fully = current_job->checks_fully();
   }
   if (is_shared_by_threads) current_job->messenger().expect_threads();
-  if (holder == Holder::session) keep_until_exit();
+  if (holder == Holder::session) {
+    keep_until_exit();
+    waive_thread_level();
+  }
   ++holders;
   return *current_job;
 }
@@ -57,10 +64,16 @@ void prepare_to_let_go(Holder holder) {
 }
 
 void meet_for_finalize(const CommPointer& world) {
+  // What a session has made may outlast MPI_Finalize.
+  if (checks_fully() && !lasts_until_exit) Window::check_all_closed();
   Collective call(world);
   agree(call, {Kind::finalize});
   call.finish();
-  if (call.group().reduced(ReduceOp::max, int{lasts_until_exit}) != 0) keep_until_exit();
+  if (call.group().reduced(ReduceOp::max, int{lasts_until_exit}) != 0) {
+    keep_until_exit();
+  } else if (checks_fully()) {
+    warn_of_leaks(call.group());
+  }
 }
 
 void let_go_of_job() {

@@ -4,9 +4,12 @@
 
 #include "base/activity.hpp"
 #include "mpi_compat/coll/exchanges.hpp"
+#include "mpi_compat/datatype/ranges.hpp"
 #include "mpi_compat/datatype/status.hpp"
 #include "mpi_compat/io/file_rounds.hpp"
+#include "mpi_compat/request/buffer_in_flight.hpp"
 #include "mpi_compat/request/completion.hpp"
+#include "runtime/races/event.hpp"
 
 namespace farside::mpi {
 namespace {
@@ -29,6 +32,22 @@ void for_each_stretch(const FileView& view, Count position, Count bytes, Visit v
   });
   if (length > 0) visit(first, length);
 }
+
+races::Use use_of(Direction direction) {
+  return direction == Direction::read ? races::kWrite : races::kRead;
+}
+
+/// The work is done, but the program may not count on that until it has completed the request.
+class AccessWatch final : public RequestWatch {
+ public:
+  AccessWatch(const Data& data, Direction direction) { buffer_.begin(data, use_of(direction)); }
+
+ private:
+  void on_completion(const Request& /*request*/) override { buffer_.complete(call()); }
+  void on_abandonment() override { buffer_.release(); }
+
+  BufferInFlight buffer_;
+};
 
 }  // namespace
 
@@ -71,6 +90,15 @@ Count Access::claim(Place place, Company company) const {
 Count Access::run(Place place, Company company) {
   // Errors are usually returned, and the other ranks would be left waiting.
   company == Company::together ? file_.all_or_none([&] { check(place); }) : check(place);
+  const char* routine = activity.routine;
+  const Count moved = claim_and_move(place, company);
+  if (races::is_on()) {
+    races::Event(routine).access_own(ranges_of(data_, moved), use_of(direction_));
+  }
+  return moved;
+}
+
+Count Access::claim_and_move(Place place, Company company) {
   const FileView& view = file_.view;
   const Count first = claim(place, company);
   if (file_.is_pipe) return move_in_turn(first);
@@ -93,6 +121,18 @@ Count Access::run(Place place, Company company) {
     file_.position = std::min<Count>(file_.position, end);
   }
   return moved;
+}
+
+MPI_Request Access::start(Place place) {
+  const Count moved = run(place, Company::alone);
+  MPI_Request handle = start_condition(stream_of(0), [] { return true; });
+  Request& request = request_of(handle);
+  set_bytes(request.status, moved);
+  if (checks_fully()) {
+    request.watch = std::make_unique<AccessWatch>(data_, direction_);
+    request.watch->start();
+  }
+  return handle;
 }
 
 void Access::split(Place place) {
@@ -235,12 +275,6 @@ Count Access::read_alone(Count position, std::byte* dest, Count bytes) const {
 
 void give_bytes(Count bytes, MPI_Status* status) {
   give_status(status_of(MPI_ANY_SOURCE, MPI_ANY_TAG, bytes), status);
-}
-
-MPI_Request finished_transfer(Count bytes) {
-  MPI_Request handle = start_condition(stream_of(0), [] { return true; });
-  set_bytes(request_of(handle).status, bytes);
-  return handle;
 }
 
 }  // namespace farside::mpi

@@ -28,10 +28,12 @@ class Access {
 
   /// Returns how many of the buffer's bytes were moved.
   Count run(Place place, Company company);
+  MPI_Request start(Place place);
   void split(Place place);
 
  private:
   void check(Place place);
+  Count claim_and_move(Place place, Company company);
   Count claim(Place place, Company company) const;
   Count move_in_turn(Count first) const;
   Count move_as_represented(Count position, Company company) const;
@@ -49,6 +51,5 @@ class Access {
 };
 
 void give_bytes(Count bytes, MPI_Status* status);
-MPI_Request finished_transfer(Count bytes);
 
 }  // namespace farside::mpi

@@ -7,7 +7,7 @@ namespace farside::mpi {
 void SharedPosition::open(Comm& comm) {
   void* memory = nullptr;
   const Count bytes = comm.rank == 0 ? sizeof(Count) : 0;
-  window_ = publish(std::make_shared<Window>(
+  window_ = publish_internal(std::make_shared<Window>(
       WindowMemory{MPI_WIN_FLAVOR_ALLOCATE, &memory, bytes, 1},
       std::make_shared<Comm>(comm.members, comm.next_child_context()), /*allows_races=*/true));
   window_of(window_)->lock_all(MPI_MODE_NOCHECK);

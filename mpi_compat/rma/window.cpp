@@ -196,6 +196,7 @@ void Window::free(MPI_Win& handle) {
   if (window->lock_count_ > 0 || window->started_ || window->posted_) {
     fail(MPI_ERR_RMA_SYNC, "win is still in an epoch.\nUnlock, complete or wait first.");
   }
+  window->require_fenced();
   window->attributes.clear(handle);
   window->settle(std::nullopt, Completion::remote);
   if (window->watch_) window->watch_->flush(std::nullopt, Completion::remote);
@@ -252,6 +253,7 @@ void Window::attach(void* base, Count bytes) {
                     static_cast<std::size_t>(non_negative({bytes, "size"}, MPI_ERR_SIZE))};
   if (watch_) watch_->add_part(comm_->rank, races::Range::of(base, memory.bytes));
   const std::lock_guard lock(stream_);
+  if (checks_fully()) check_attachment(memory);
   attached_.insert(std::ranges::upper_bound(attached_, memory.base, {}, &Span::base), memory);
 }
 

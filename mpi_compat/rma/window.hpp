@@ -7,6 +7,7 @@
 #include <optional>
 #include <vector>
 
+#include "mpi_compat/check/buffers.hpp"
 #include "mpi_compat/comm/comm.hpp"
 #include "mpi_compat/datatype/operations.hpp"
 #include "mpi_compat/rma/window_locks.hpp"
@@ -84,6 +85,19 @@ class Window final : public ErrorOwner,
   MPI_Request request_so_far(int rank);
   /// For an operation whose buffer was free on return.
   MPI_Request request_done();
+
+  // ---- In window_checks.cpp. They come before the calls, and leave invalid arguments to them.
+  // ----
+
+  static void check_request(MPI_Win handle, int rank);
+  /// The target is updated from `source`, and read into `result`. Either may be empty.
+  static void check_access(MPI_Win handle, const Target& target, const Buffer& source,
+                           const Buffer& result);
+  static void check_accumulate(MPI_Win handle, const Target& target, const Buffer& source,
+                               MPI_Op op);
+  static void check_swap(MPI_Win handle, const Target& target, const Buffer& source,
+                         const Buffer& expected, const Buffer& result);
+  static void check_all_closed();
 
   ObjectName name;
   Info hints;
@@ -199,7 +213,17 @@ class Window final : public ErrorOwner,
   void take_lock(int rank, LockMode mode);
   void release_lock(int rank);
   std::vector<int> ranks_of(const PeList& group) const;
+  void leave_fence_epoch();
   void breathe();
+
+  // ---- In window_checks.cpp ----
+
+  void check_epoch_of(int rank, bool updates);
+  /// It is also the barrier.
+  void check_fence(int assertions);
+  void require_fenced() const;
+  /// The caller has locked the stream.
+  void check_attachment(Span memory) const;
 
   const CommPointer comm_;
   Stream& stream_;
@@ -229,6 +253,10 @@ class Window final : public ErrorOwner,
   std::atomic<unsigned> breaths_{0};
   std::optional<std::vector<int>> started_;
   std::optional<MPI_Request> posted_;
+
+  // With check=full.
+  std::atomic<const char*> unfenced_call_{nullptr};  ///< One that the next fence will complete.
+  std::vector<int> fence_assertions_;                ///< Each rank's, at the latest fence.
 };
 
 inline const std::shared_ptr<Window>& window_of(MPI_Win handle) {

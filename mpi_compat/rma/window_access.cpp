@@ -141,8 +141,9 @@ void Window::put(const Data& origin, const Target& target) {
   if (watch_) watch_->put(origin, remote_of(dest));
   if (dest.part->is_mapped) return origin.copy_to(dest.data);
   const auto move = [this](int pe, SymmetricAddress remote, Span own) {
-    channel_->put(pe, remote, own.base, own.bytes,
-                  own.bytes <= kLargestCopied ? Buffer::on_return : Buffer::after_flush);
+    channel_->put(
+        pe, remote, own.base, own.bytes,
+        own.bytes <= kLargestCopied ? farside::Buffer::on_return : farside::Buffer::after_flush);
   };
   if (try_channel(dest, origin, origin.size(), move)) return;
   send_pieces({RmaHeader::Action::put}, dest, &origin, nullptr, 1);
@@ -156,7 +157,7 @@ void Window::get(const Data& origin, const Target& target) {
   if (watch_) watch_->get(origin, remote_of(source));
   if (source.part->is_mapped) return source.data.copy_to(origin);
   const auto move = [this](int pe, SymmetricAddress remote, Span own) {
-    channel_->get(pe, own.base, remote, own.bytes, Buffer::after_flush);
+    channel_->get(pe, own.base, remote, own.bytes, farside::Buffer::after_flush);
   };
   if (try_channel(source, origin, source.data.size(), move)) return;
   send_pieces({RmaHeader::Action::get}, source, nullptr, &origin, 1);

@@ -45,6 +45,12 @@ inline void Window::breathe() {
   if (breaths % 64 == 0) offer_processor(running_job());
 }
 
+inline void Window::leave_fence_epoch() {
+  if (!is_fenced_) return;
+  require_fenced();
+  is_fenced_ = false;
+}
+
 std::vector<int> Window::ranks_of(const PeList& group) const {
   std::vector<int> ranks = ranks_in(group, members());
   if (std::ranges::count(ranks, MPI_UNDEFINED) > 0)
@@ -58,7 +64,7 @@ void Window::fence(int assertions) {
   require_state(lock_count_ == 0 && !started_ && !posted_, "win is in an epoch of another kind");
   settle(std::nullopt, Completion::remote);
   if (watch_) watch_->flush(std::nullopt, Completion::remote);
-  barrier(Collective(comm_).start());
+  checks_fully() ? check_fence(assertions) : barrier(Collective(comm_).start());
   is_fenced_ = (assertions & MPI_MODE_NOSUCCEED) == 0;
 }
 
@@ -75,7 +81,7 @@ void Window::start(const PeList& targets, int assertions) {
   require_assertions(assertions, MPI_MODE_NOCHECK);
   require_state(!started_ && lock_count_ == 0, "win is in an access epoch already");
   started_ = ranks_of(targets);
-  is_fenced_ = false;
+  leave_fence_epoch();
   for (const int rank : *started_) part_at(rank).is_started = true;
   if (assertions == 0) finish(signal(*comm_, {}, *started_, kPosted, kPosted), MPI_STATUS_IGNORE);
   if (watch_) watch_->start(*started_);
@@ -119,7 +125,7 @@ void Window::take_lock(int rank, LockMode mode) {
   }
   part.lock = mode;
   ++lock_count_;
-  if (is_fenced_) is_fenced_ = false;
+  leave_fence_epoch();
 }
 
 /// The channel is flushed, and on this node so are the messages.
@@ -192,7 +198,7 @@ int Window::try_lock_from(int first) {
 void Window::lock_all(int assertions) {
   require_assertions(assertions, MPI_MODE_NOCHECK);
   require_state(lock_count_ == 0 && !started_, "win is locked already, or started");
-  is_fenced_ = false;
+  leave_fence_epoch();
   // It waits only with the lower ranks' locks in hand, or two of these and two exclusive locks
   // could wait in a circle.
   for (int rank = 0; rank < comm_->size(); ++rank) {

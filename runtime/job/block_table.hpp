@@ -6,6 +6,8 @@
 #include <optional>
 #include <shared_mutex>
 
+#include "base/export.hpp"
+
 namespace farside {
 
 /// Unlike the allocator, it rounds nothing, remembers freed blocks, and may be read by any thread.
@@ -22,7 +24,7 @@ class BlockTable {
   void mark_freed(std::size_t offset);
 
   /// The last block that starts at or before `offset`.
-  std::optional<Block> block_before(std::size_t offset) const;
+  FARSIDE_CORE_API std::optional<Block> block_before(std::size_t offset) const;
 
  private:
   mutable std::shared_mutex mutex_;

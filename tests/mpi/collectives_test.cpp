@@ -145,6 +145,7 @@ testing::AssertionResult same(const Words& actual, const Words& expected) {
 
 TEST(Collectives, NoRankLeavesABarrierBeforeTheLastHasEntered) {
   const Comm comm = ranks() > 1 ? even_to_odd() : ask(MPI_Comm_dup, MPI_COMM_WORLD);
+  const Comm apart = ask(MPI_Comm_dup, MPI_COMM_WORLD);
   for (MPI_Comm each : {MPI_COMM_WORLD, MPI_Comm{comm}}) {
     MPI_Request request = me() == 0 ? MPI_REQUEST_NULL : ask(MPI_Ibarrier, each);
     if (me() % 2 == 1) {
@@ -153,7 +154,6 @@ TEST(Collectives, NoRankLeavesABarrierBeforeTheLastHasEntered) {
       MPI_Test(&request, &done, MPI_STATUS_IGNORE);
       EXPECT_FALSE(done);
     }
-    static MPI_Comm apart = ask(MPI_Comm_dup, MPI_COMM_WORLD);
     MPI_Barrier(apart);
     if (me() == 0) request = ask(MPI_Ibarrier, each);
     EXPECT_EQ(MPI_Wait(&request, MPI_STATUS_IGNORE), MPI_SUCCESS);

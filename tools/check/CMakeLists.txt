@@ -1,12 +1,12 @@
-# What `oshcc --check` links. The archive leaves copies alone, since in a static link the library's
-# own would pass for the program's.
-add_library(farside-check SHARED instrumentation.cpp)
+# What `oshcc --check` links. The archive leaves copies and allocations alone, since in a static
+# link the library's own would pass for the program's.
+add_library(farside-check SHARED allocations.cpp instrumentation.cpp pointers.cpp)
 target_compile_definitions(farside-check PRIVATE FARSIDE_WRAPS_COPIES)
-target_link_libraries(farside-check PRIVATE farside)
+target_link_libraries(farside-check PRIVATE farside ${CMAKE_DL_LIBS})
 set_target_properties(farside-check PROPERTIES SOVERSION 1 LIBRARY_OUTPUT_DIRECTORY ${FARSIDE_LIB_DIR}
   BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH $ORIGIN)
 
-add_library(farside-check_static STATIC instrumentation.cpp)
+add_library(farside-check_static STATIC instrumentation.cpp pointers.cpp)
 set_target_properties(farside-check_static PROPERTIES
   OUTPUT_NAME farside-check ARCHIVE_OUTPUT_DIRECTORY ${FARSIDE_LIB_DIR})
 

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Iterator, List
 
 from generate import parse_options, write
+from mpi_checks import Checks, arguments
 from mpi_removed import Removed
 from mpi_table import Function, MpiTable, read_ini
 
@@ -49,8 +50,9 @@ def error_owner(function: Function) -> str:
     return "MPI_COMM_SELF"
 
 
-def entry(function: Function) -> str:
+def entry(function: Function, checks: Checks) -> str:
     name = function.name
+    wrapper = checks.wrapper(function) or ""
     if function.result:
         definition = f"{{ return {function.body}; }}"
     else:
@@ -59,15 +61,19 @@ def entry(function: Function) -> str:
         body = function.body or "refuse_unsupported()"
         definition = (f'try {{ activity.routine = "{name}"; {body}; return MPI_SUCCESS; }}\n'
                       f"  catch (const std::exception& fault) {{ return {handling}; }}")
-    return (f"FARSIDE_MPI_API {function.prototype('P' + name)} {definition}\n"
+    if wrapper:
+        definition = (f"{{ if (needs_inspection()) return inspect_{name}({arguments(function)});\n"
+                      f"  {definition} }}")
+    return (f"{wrapper}FARSIDE_MPI_API {function.prototype('P' + name)} {definition}\n"
             f"FARSIDE_MPI_API {function.prototype(name)}"
             f' __attribute__((weak, alias("P{name}")));\n')
 
 
-def entries(functions: List[Function]) -> str:
-    topics = sorted({function.topic for function in functions if function.body})
+def entries(functions: List[Function], checks: Checks) -> str:
+    topics = sorted({"check/buffers", "check/inspection", "coll/agreement",
+                     *(function.topic for function in functions if function.body)})
     includes = "".join(f'#include "mpi_compat/{topic}.hpp"\n' for topic in topics)
-    definitions = "\n".join(map(entry, functions))
+    definitions = "\n".join(entry(function, checks) for function in functions)
     return (f'// {NOTICE}\n#include "base/activity.hpp"\n{includes}\n'
             f'namespace farside::mpi {{\nextern "C" {{\n\n'
             f"{definitions}\n}}\n}}\n")
@@ -94,8 +100,11 @@ def main() -> None:
     removed = "\n".join(Removed(options.layer / "api", table).declarations())
     template = (options.layer / "include" / "mpi_removed.h.in").read_text()
     write(options.headers / "mpi_removed.h", template.replace("@DECLARATIONS@", removed))
+    checks = Checks(options.layer / "api", table)
+    template = (options.layer / "include" / "mpi_check.h.in").read_text()
+    write(options.headers / "mpi_check.h", template.replace("@MACROS@", "\n".join(checks.macros())))
 
-    write(options.sources / "entries.cpp", entries(functions))
+    write(options.sources / "entries.cpp", entries(functions, checks))
     write(options.sources / "public_names.txt", "".join(f"{f.name}\n" for f in functions))
     write(options.sources / "unsupported_names.txt",
           "".join(f"{f.name}\n" for f in functions if not f.body))

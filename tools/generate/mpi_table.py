@@ -94,7 +94,9 @@ class MpiTable:
                 raise ValueError(f"'{word}' is no parameter")
 
     def _body(self, row: str) -> str:
-        body = row.partition("=>")[2].strip()
+        return self.expand_body(row.partition("=>")[2].strip())
+
+    def expand_body(self, body: str) -> str:
         body = re.sub(r"@(\w+)", lambda name: self._body(self._rows[name[1]]), body)
         phrases = self._sections["phrases"]
         body = re.sub(r"\b[A-Z_]+\b", lambda word: phrases.get(word[0], word[0]), body)

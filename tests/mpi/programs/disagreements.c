@@ -45,7 +45,9 @@ int main(int argc, char** argv) {
   if (is("skipped-barrier") && !odd) MPI_Barrier(world);
   if (is("allowed-differences")) {
     MPI_Gatherv(in, counts[rank], MPI_INT, out, counts, places, MPI_INT, 0, world);
-    MPI_Bcast(in, odd ? 3 : 6, odd ? pair_of(MPI_INT, MPI_INT) : MPI_INT, 0, world);
+    MPI_Datatype pair = pair_of(MPI_INT, MPI_INT);
+    MPI_Bcast(in, odd ? 3 : 6, odd ? pair : MPI_INT, 0, world);
+    MPI_Type_free(&pair);
     MPI_Bcast(in, odd ? 8 : 2, odd ? MPI_PACKED : MPI_INT, 0, world);
     odd ? MPI_Bcast_c(in, 1, MPI_2INT, 0, world) : MPI_Bcast(in, 2, MPI_INT, 0, world);
   }
