@@ -3,6 +3,7 @@
 
 #include <pthread.h>
 
+#include <array>
 #include <csignal>
 #include <thread>
 #include <utility>
@@ -11,13 +12,18 @@
 
 namespace farside {
 
-/// A thread that this one starts meanwhile takes none of the program's signals.
+/// What the library's threads leave unblocked. A blocked fault would kill without running its
+/// handler. Nothing sends the other, so that no program's mask is the same as this one.
+inline constexpr std::array kUnblockedSignals{SIGSEGV, SIGSTKFLT};
+
+/// A thread that this one starts meanwhile, itself or through another library, takes none of the
+/// program's signals. By that mask oshrun knows that it is not the program's.
 class BlockedSignals : Pinned {
  public:
   BlockedSignals() {
     sigset_t all;
     ::sigfillset(&all);
-    ::sigdelset(&all, SIGSEGV);  // Blocked, a fault would kill without running its handler.
+    for (const int signal : kUnblockedSignals) ::sigdelset(&all, signal);
     ::pthread_sigmask(SIG_SETMASK, &all, &before_);
   }
   ~BlockedSignals() { ::pthread_sigmask(SIG_SETMASK, &before_, nullptr); }

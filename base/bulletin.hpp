@@ -31,7 +31,7 @@ struct Heading {
 /// The texts end at a null character, or with their arrays.
 struct Wait {
   std::uint64_t id;  ///< Changes whenever the thread has made progress. 0 if it does not wait.
-  std::uint64_t may_be_judged;  ///< Not 0 with check=full and no network.
+  std::uint64_t may_be_judged;  ///< Not 0 with check=full.
   std::array<char, 64> routine;
   std::array<char, 400> awaited;
   CallSite site;

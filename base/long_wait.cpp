@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include <string_view>
+#include <utility>
 
 #include "base/activity.hpp"
 #include "base/bulletin.hpp"
@@ -21,6 +22,7 @@ struct Posting {
   bulletin::Notice* notice = nullptr;  ///< Null if there is no bulletin, or no room on it.
   Time idle_since;
   Time written;
+  bool has_traffic = false;
 };
 constinit thread_local Posting posting;
 
@@ -57,7 +59,8 @@ void allow_deadlock_verdict(bool allowed) { is_verdict_allowed = allowed; }
 
 void post_long_wait(const Backoff& wait, Time idle_since, Time now) noexcept {
   const bool is_new_wait = posting.wait != &wait;
-  const bool is_new_spell = is_new_wait || posting.idle_since != idle_since;
+  const bool is_new_spell =
+      std::exchange(posting.has_traffic, false) || is_new_wait || posting.idle_since != idle_since;
   if (is_new_wait && !posting.notice) posting.notice = take_notice();
   posting.wait = &wait;
   posting.idle_since = idle_since;
@@ -77,6 +80,10 @@ void post_long_wait(const Backoff& wait, Time idle_since, Time now) noexcept {
   // After the id, so that oshrun never counts this look for an earlier spell.
   ++notice->looks;
 }
+
+bool is_in_judged_wait() noexcept { return posting.notice && is_verdict_allowed; }
+
+void note_traffic() noexcept { posting.has_traffic = true; }
 
 void withdraw_long_wait(const Backoff& wait) noexcept {
   if (posting.wait != &wait) return;

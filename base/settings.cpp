@@ -141,7 +141,7 @@ bool kind::Transports::read(std::string_view text, Value& value) {
   for (const std::string_view typed : words) {
     const std::string word = typed.starts_with('/') ? std::string(typed) : lower_case(typed);
     const bool is_network =
-        word.starts_with('/') || is_one_of(word, {"verbs", "udapl", "ucx", "ofi"});
+        word.starts_with('/') || is_one_of(word, {"verbs", "udapl", "ucx", "ofi", "unruly"});
     if (word == "shm") {
       value.shared_memory = true;
     } else if (is_network && value.network.empty()) {

@@ -1,6 +1,6 @@
 find_package(GTest REQUIRED)
 
-foreach(folder support unruly base memheap transport runtime shmem oshrun launch layers tools legacy
+foreach(folder support base memheap transport runtime shmem oshrun launch layers tools legacy
                network mpi verbs udapl ucx ofi cluster debugging races deaths fuzz profiler compatibility
                docs package)
   add_subdirectory(${folder})

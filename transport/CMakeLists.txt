@@ -21,7 +21,7 @@ farside_layer(transport
   shm/handshake.cpp
   USES memheap)
 
-foreach(component verbs udapl ucx ofi)
+foreach(component verbs udapl ucx ofi unruly)
   include(${component}/component.cmake)
 endforeach()
 

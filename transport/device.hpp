@@ -223,7 +223,8 @@ class Device : public Registrar, Pinned {
 
 using farside::Unusable;
 
-inline constexpr std::array<const char*, 4> kComponentNames{"verbs", "ucx", "ofi", "udapl"};
+inline constexpr std::array<const char*, 5> kComponentNames{"verbs", "ucx", "ofi", "udapl",
+                                                            "unruly"};
 
 struct Component {
   static constexpr const char* kKind = "network";

@@ -167,7 +167,7 @@ Job& acquire_job(const char* routine) {
   if (process.references++ == 0) {
     process.job = new Job(routine, *process.manager, process.generations++);
     if (process.job->pe() == 0 && process.generations == 1) print_greeting(process.job->settings());
-    allow_deadlock_verdict(process.job->checks_fully() && !process.job->network());
+    allow_deadlock_verdict(process.job->checks_fully());
   }
   return *process.job;
 }

@@ -1,4 +1,7 @@
 /* Jobs that wait, for a while or for ever. The tests find a line by the comment at its end. */
+#ifndef _GNU_SOURCE
+#define _GNU_SOURCE
+#endif
 #include <pthread.h>
 #include <shmem.h>
 #include <signal.h>
@@ -6,6 +9,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 /* Well over the time that oshrun takes to find a deadlock. */
@@ -74,6 +78,52 @@ static void deadlock(void) {
 static void deadlocked_threads(void) {
   pthread_t waiter;
   pthread_create(&waiter, NULL, await_flag, NULL);
+  await_flag(NULL);
+}
+
+static void* join_waiter(void* unused) {
+  pthread_t waiter;
+  pthread_create(&waiter, NULL, await_flag, NULL);
+  pthread_join(waiter, NULL);
+  return unused;
+}
+
+static void deadlocked_joiners(void) {
+  pthread_t joiner;
+  pthread_create(&joiner, NULL, join_waiter, NULL);
+  pthread_join(joiner, NULL);
+}
+
+/* Every thread but the helper waits or joins. */
+static void joined_helper(void) {
+  pthread_t joiner, helper;
+  pthread_create(&joiner, NULL, join_waiter, NULL);
+  if (me == 0) {
+    pthread_create(&helper, NULL, raise_flags_later, NULL);
+    pthread_join(helper, NULL);
+  }
+  pthread_join(joiner, NULL);
+}
+
+static void timed_join(void) {
+  pthread_t waiter;
+  const struct timespec limit = {time(NULL) + 1 + (LONG_PAUSE_MS + 999) / 1000, 0};
+  pthread_create(&waiter, NULL, await_flag, NULL);
+  if (pthread_timedjoin_np(waiter, NULL, &limit) == 0) return;
+  raise_flags();
+  pthread_join(waiter, NULL);
+}
+
+/* On a slow network, both PEs wait while the put is on its way. */
+static void one_put(void) {
+  if (me == 0) shmem_int_p(&flag, 1, 1);
+  await_flag(NULL);
+  if (me == 1) shmem_int_atomic_set(&flag, 1, 0);
+}
+
+/* The put arrives, but has the wrong value. */
+static void wrong_put(void) {
+  if (me == 0) shmem_int_p(&flag, 2, 1);
   await_flag(NULL);
 }
 
@@ -150,6 +200,11 @@ int main(int argc, char** argv) {
                    SCENARIO(threads),
                    SCENARIO(deadlock),
                    SCENARIO(deadlocked_threads),
+                   SCENARIO(deadlocked_joiners),
+                   SCENARIO(joined_helper),
+                   SCENARIO(timed_join),
+                   SCENARIO(one_put),
+                   SCENARIO(wrong_put),
                    SCENARIO(sleeper),
                    SCENARIO(helper_thread),
                    SCENARIO(forked_child),

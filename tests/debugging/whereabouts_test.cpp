@@ -188,10 +188,70 @@ TEST_F(Deadlock, IsFoundInMpiDespiteTheLibrarysOwnThread) {
                                       receive + "0 with tag 7\n"));
 }
 
+TEST_F(Deadlock, IsFoundBehindPthreadJoin) {
+  const Outcome outcome = run_job(2, {"--check", stuck(), "deadlocked_joiners"});
+  EXPECT_EQ(outcome.status, 1);
+  EXPECT_THAT(outcome.err, StartsWith(kDeadlock + "\n  PEs 0-1: 2 threads in pthread_join\n" +
+                                      "  PEs 0-1: 1 thread " + in_wait_for_flag()));
+}
+
+std::vector<Words> networks() {
+  std::vector<Words> all{{"--shuffle=1"},
+                         {"--transport", "shm,unruly", "--mca", "node_size", "2"},
+                         {"--shuffle=1", "--mca", "max_connections", "1"}};
+  if (HAS_UCX)
+    all.push_back({"--transport", "ucx", "-x", "UCX_TLS=tcp,self", "-x", "UCX_NET_DEVICES=lo"});
+  if (HAS_OFI)
+    all.push_back({"--transport", "ofi", "-x", "FI_PROVIDER=net,tcp", "-x", "FI_TCP_IFACE=lo"});
+  return all;
+}
+
+/// The jobs mostly sleep, so they run side by side.
+std::map<Words, Outcome> check_each(int pes, const std::vector<Words>& ways, const Words& command) {
+  std::map<Words, std::future<Outcome>> jobs;
+  for (const Words& way : ways) {
+    jobs[way] = std::async(std::launch::async,
+                           [&] { return run_job(pes, Words{"--check"} + way + command); });
+  }
+  std::map<Words, Outcome> outcomes;
+  for (auto& [way, job] : jobs) outcomes[way] = job.get();
+  return outcomes;
+}
+
+/// The lines count no threads, so no network's own is taken for the program's.
+TEST_F(Deadlock, IsFoundOnEachNetwork) {
+  for (const auto& [network, outcome] : check_each(3, networks(), {stuck(), "deadlock"})) {
+    SCOPED_TRACE(testing::PrintToString(network));
+    EXPECT_EQ(outcome.status, 1);
+    EXPECT_THAT(lines_of(outcome.err),
+                ElementsAre(kDeadlock, StartsWith("  PEs 0, 2: " + in_wait_for_flag()),
+                            StartsWith("  PE 1: in shmem_set_lock " + at("lock")),
+                            StartsWith("  Look for a call that one PE skips")));
+  }
+}
+
+TEST(NoDeadlock, OnANetworkWhileAPeSleeps) {
+  for (const auto& [network, outcome] : check_each(3, networks(), {stuck(), "sleeper"})) {
+    SCOPED_TRACE(testing::PrintToString(network));
+    expect_job(outcome, 0, {});
+  }
+}
+
+TEST_F(Deadlock, IsFoundOnlyWhenAPutHasArrived) {
+  const Words slow{"--check", "--shuffle=1", "-x", "UNRULY_HOLDS_WRITES_MS=3000", stuck()};
+  auto cured = std::async(std::launch::async, [&] { return run_job(2, slow + Words{"one_put"}); });
+  const Outcome wrong = run_job(2, slow + Words{"wrong_put"});
+  EXPECT_EQ(wrong.status, 1);
+  EXPECT_THAT(wrong.err, StartsWith(kDeadlock));
+  EXPECT_THAT(wrong.err, HasSubstr("PE 1: " + in_wait_for_flag() + "ivar, now 2,"));
+  expect_job(cured.get(), 0, {});
+}
+
 TEST(NoDeadlock, WhileAnythingMayStillEndAWait) {
   const std::string program = stuck();
   std::map<std::string, std::future<Outcome>> jobs;
-  for (const std::string name : {"sleeper", "helper_thread", "forked_child", "relay"}) {
+  for (const std::string name :
+       {"sleeper", "helper_thread", "joined_helper", "timed_join", "forked_child", "relay"}) {
     jobs[name] = std::async(std::launch::async, [=] {
       return run_job(2, {"--check", program, name});
     });
@@ -215,13 +275,9 @@ TEST(NoDeadlock, WhileAPeIsStopped) {
   EXPECT_EQ(outcome.status, 0) << outcome;
 }
 
-TEST(NoDeadlock, WithoutFullChecksOrWithANetwork) {
-  const Words job{"--timeout", "2.5", stuck(), "deadlock"};
-  auto unchecked = std::async(std::launch::async, [&] {
-    return run_job(2, Words{"--mca", "check", "on"} + job);
-  });
-  EXPECT_EQ(run_job(2, Words{"--check", "--transport", UNRULY} + job).status, 124);
-  EXPECT_EQ(unchecked.get().status, 124);
+TEST(NoDeadlock, WithoutFullChecks) {
+  EXPECT_EQ(run_job(2, {"--mca", "check", "on", "--timeout", "2.5", stuck(), "deadlock"}).status,
+            124);
 }
 
 using CallSite = InLinkMode;

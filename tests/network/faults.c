@@ -24,6 +24,15 @@ static void rush_to_the_end(void) {
   }
 }
 
+static void wait_for_a_put(int comes) {
+  if (comes && shmem_my_pe() == 0) {
+    sleep(2);
+    shmem_int_p(&word, 1, 1);
+  } else {
+    shmem_int_wait_until(&word, SHMEM_CMP_EQ, 1);
+  }
+}
+
 int main(int argc, char** argv) {
   const char* scenario = argc > 1 ? argv[1] : "";
   shmem_init();
@@ -34,6 +43,8 @@ int main(int argc, char** argv) {
       me == 0) {
     puts("refused, and still usable");
   }
+  if (strcmp(scenario, "late_put") == 0) wait_for_a_put(1);
+  if (strcmp(scenario, "no_put") == 0) wait_for_a_put(0);
   if (strcmp(scenario, "killed") == 0) me == 1 ? (void)raise(SIGKILL) : ask_for_ever();
   if (strcmp(scenario, "stopped") == 0) me == 1 ? (void)raise(SIGSTOP) : ask_for_ever();
   if (strcmp(scenario, "failing") == 0) me == 1 ? exit(3) : ask_for_ever();

@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include <cstdlib>
+#include <future>
 
 #include "tests/support/command.hpp"
 
@@ -136,6 +137,14 @@ TEST(Lab, OshinfoShowsTheAdapterAndEverySetting) {
   EXPECT_THAT(run({tool("oshinfo"), "--all"}).out,
               AllOf(HasSubstr(transport() + ": usable, on "), HasSubstr("rxe0:1, RoCE, active"),
                     HasSubstr("mpool_rdma_rcache_size_limit = 0")));
+}
+
+TEST(Lab, DeadlockIsFoundAndALatePutIsNone) {
+  const Words checked{"FARSIDE_CHECK=full"};
+  auto cured = std::async(std::launch::async, run_over, transport(), Words{"late_put"}, checked);
+  expect_failure(run_over(transport(), {"no_put"}, checked), 1,
+                 ContainsRegex("oshrun: deadlock: .*PEs 0-1: in shmem_int_wait_until"));
+  expect_failure(cured.get(), 0, "");
 }
 
 // It leaves the guest without its link, so it comes last.

@@ -43,6 +43,7 @@ use_prefix() {
   greets --profile ./hello
   [[ -s hello-profile.html ]]
   rm hello-profile.html
+  greets --shuffle=1 ./hello
   as_user oshc++ -std=c++20 histogram.cpp -o histogram
   [[ $(as_user oshrun -n 3 ./histogram) == "200 squares end in 6, and 0 in 7" ]]
 

@@ -21,7 +21,7 @@ for pes in 1 3; do
   oshrun -n $pes "${qemu[@]}" "$build/tests/mpi/mpi_suite"
 done
 # The networks' common code, too.
-oshrun -n 3 --transport "shm,$build/tests/unruly/libfarside-unruly.so" --mca node_size 2 \
+oshrun -n 3 --transport "shm,$build/lib/farside/libfarside-unruly.so" --mca node_size 2 \
   "${qemu[@]}" "$build/tests/shmem/shmem_suite"
 
 # expect OUTPUT [QEMU_OPTION...]

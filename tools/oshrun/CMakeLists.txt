@@ -34,6 +34,7 @@ add_executable(oshrun
   processes.cpp
   profile.cpp
   program.cpp
+  shuffle.cpp
   spawner.cpp
   whereabouts.cpp)
 target_link_libraries(oshrun PRIVATE oshrun_parts profile_reports)

@@ -20,24 +20,31 @@ constexpr std::uint64_t kLooksInARound = 2;
 
 }  // namespace
 
-std::optional<DeadlockWatch::Waiters> DeadlockWatch::find_waiters(const RunningPes& running,
-                                                                  BulletinReader& bulletin) {
-  Waiters waiters;
+std::optional<DeadlockWatch::Standstill> DeadlockWatch::find_standstill(const RunningPes& running,
+                                                                        BulletinReader& bulletin) {
+  Standstill found;
   for (const auto& [started, pe] : running) {
     const PostedColumn column = bulletin.read(pe);
     if (column.waits.empty()) return std::nullopt;
     const Tasks threads = live_threads_of(column.process);
-    if (threads.empty()) return std::nullopt;
+    // Only the wait of a thread of the program's tells of the PE's traffic.
+    bool has_program_wait = false;
     for (const auto& [thread, task] : threads) {
+      const bool is_background = is_background_thread(column.process, threads, thread);
       if (const auto wait = column.waits.find(thread); wait != column.waits.end()) {
         if (!wait->second.may_be_judged) return std::nullopt;
-        waiters[thread] = {column.process, wait->second.id, wait->second.looks};
-      } else if (!is_background_thread(column.process, threads, thread) || !task.is_asleep()) {
+        found.waiters[thread] = {column.process, wait->second.id, wait->second.looks};
+        has_program_wait |= !is_background;
+      } else if (is_background) {
+        if (!task.is_asleep()) found.awake.insert(thread);
+      } else if (const auto joined = thread_joined_by(column.process, threads, thread);
+                 !joined || is_background_thread(column.process, threads, *joined)) {
         return std::nullopt;
       }
     }
+    if (!has_program_wait) return std::nullopt;
   }
-  return waiters;
+  return found;
 }
 
 /// Such as a PE's child, which may yet signal it. A wrapper only waits for its PE.
@@ -55,7 +62,9 @@ bool DeadlockWatch::has_other_process(const Waiters& waiters) {
 
 bool DeadlockWatch::finds_deadlock(const RunningPes& running, BulletinReader& bulletin) {
   next_look_ = Clock::now() + kInterval;
-  const Waiters waiters = find_waiters(running, bulletin).value_or(Waiters());
+  const Standstill found = find_standstill(running, bulletin).value_or(Standstill());
+  const Waiters& waiters = found.waiters;
+  std::erase_if(awake_all_round_, [&](pid_t thread) { return !found.awake.contains(thread); });
   const auto holds_for_each = [&](auto relation) {
     return std::equal(waiters.begin(), waiters.end(), at_start_of_round_.begin(),
                       at_start_of_round_.end(), [&](const auto& now, const auto& before) {
@@ -69,12 +78,13 @@ bool DeadlockWatch::finds_deadlock(const RunningPes& running, BulletinReader& bu
 
   if (waiters.empty() || !holds_for_each(is_same) || has_other_process(waiters)) {
     rounds_ = 0;
-  } else if (holds_for_each(has_looked)) {
+  } else if (holds_for_each(has_looked) && awake_all_round_.empty()) {
     ++rounds_;
   } else {
     return false;
   }
   at_start_of_round_ = waiters;
+  awake_all_round_ = found.awake;
   return rounds_ >= kRounds;
 }
 

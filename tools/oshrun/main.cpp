@@ -13,6 +13,7 @@
 #include "tools/oshrun/job.hpp"
 #include "tools/oshrun/options.hpp"
 #include "tools/oshrun/profile.hpp"
+#include "tools/oshrun/shuffle.hpp"
 
 namespace farside::oshrun {
 namespace {
@@ -105,7 +106,8 @@ int main(int argc, char** argv) {
   using namespace farside::oshrun;
   try {
     if (argc > 1 && argv[1] == kAsPeOption) run_as_pe({argv + 2, argv + argc});
-    const auto options = parse_options({argv + 1, argv + argc});
+    auto options = parse_options({argv + 1, argv + argc});
+    if (options && options->shuffles) arrange_shuffle(*options);
     return options ? launch(*options) : 0;
   } catch (const Refusal& refusal) {
     std::fprintf(stderr, "oshrun: %s\n", refusal.what());

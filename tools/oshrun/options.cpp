@@ -40,6 +40,15 @@ Seconds read_timeout(const std::string& text) {
   return Seconds(seconds);
 }
 
+std::uint32_t read_seed(const std::string& text) {
+  const std::int64_t seed = parse_integer(text).value_or(-1);
+  if (seed < 0 || seed > UINT32_MAX) {
+    refuse("--shuffle has the malformed seed '" + text + "'",
+           "Give a whole number from 0 to 4294967295, or no = for a random one");
+  }
+  return static_cast<std::uint32_t>(seed);
+}
+
 void add_variable(Variables& variables, const std::string& option, const std::string& text) {
   const std::size_t equals = text.find('=');
   if (text.empty() || equals == 0) {
@@ -197,7 +206,9 @@ class Parser : Pinned {
         "...]...\n\nOptions:");
     for (const Declaration& option : declarations_) {
       if (*option.help == '\0') continue;
-      std::printf("  %-34s %s\n", format("%s %s", option.names, option.kind).c_str(), option.help);
+      const std::string form =
+          format("%s%s%s", option.names, option.values > 0 ? " " : "", option.kind);
+      std::printf("  %-34s %s\n", form.c_str(), option.help);
     }
   }
 
@@ -258,6 +269,11 @@ class Parser : Pinned {
           [this](Text text) { add_setting(options_, "transport", text); });
     flag("--check", "Look for more mistakes; short for --mca check full",
          [this] { add_setting(options_, "check", "full"); });
+    declare({"--shuffle", 0, "[=SEED]", "Put a network that delays and reorders between all PEs",
+             [this](const Words& values) {
+               options_.shuffles = true;
+               if (!values.empty()) options_.shuffle_seed = read_seed(values[0]);
+             }});
   }
 
   /// Open MPI's other way to say what its options for placement do.

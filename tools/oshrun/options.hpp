@@ -1,6 +1,7 @@
 // What the command line asks for.
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 #include <vector>
@@ -27,6 +28,8 @@ struct Options {
   Redirection redirection;
   std::optional<Seconds> timeout;
   std::optional<std::string> profile_page;  ///< Empty for the usual name.
+  bool shuffles = false;
+  std::optional<std::uint32_t> shuffle_seed;
 };
 
 inline constexpr const char* kUsualTag = "[%r] ";

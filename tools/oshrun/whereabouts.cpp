@@ -1,6 +1,7 @@
 #include "tools/oshrun/whereabouts.hpp"
 
 #include <algorithm>
+#include <set>
 #include <vector>
 
 #include "base/text.hpp"
@@ -28,6 +29,7 @@ struct Sighting {
   pid_t process = 0;
   Tasks threads;
   std::map<pid_t, PostedWait> waits;
+  std::set<pid_t> joiners = {};
 };
 
 class Narrator {
@@ -47,7 +49,11 @@ class Narrator {
     int threads = 0;
     for (const pid_t thread : program_threads(seen)) {
       const auto wait = seen.waits.find(thread);
-      ++counts[wait == seen.waits.end() ? elsewhere : stopped + describe(wait->second)];
+      if (wait != seen.waits.end()) {
+        ++counts[stopped + describe(wait->second)];
+      } else {
+        ++counts[seen.joiners.contains(thread) ? "in pthread_join" : elsewhere];
+      }
       ++threads;
     }
     if (threads <= 1) return {counts.empty() ? elsewhere : counts.begin()->first};
@@ -96,7 +102,11 @@ std::string describe_whereabouts(std::size_t pes, const RunningPes& running,
   for (const auto& [started, pe] : running) {
     PostedColumn column = bulletin.read(pe);
     const pid_t process = column.process != 0 ? column.process : started;
-    sightings[pe] = {false, process, live_threads_of(process), std::move(column.waits)};
+    Sighting& seen = sightings[pe];
+    seen = {false, process, live_threads_of(process), std::move(column.waits)};
+    for (const auto& [thread, task] : seen.threads) {
+      if (thread_joined_by(process, seen.threads, thread)) seen.joiners.insert(thread);
+    }
   }
 
   Narrator narrator(pmi);

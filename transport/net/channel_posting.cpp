@@ -18,6 +18,12 @@ constexpr std::size_t kCopiedAfterRefusal = 32 * kPacketBytes;
 /// It bounds the replies that a peer has to keep.
 constexpr RequestNumber kMostUnanswered = 32;
 
+/// The receiver of a reply knows that it is owed, and nobody waits for a credit. If these were
+/// confirmed, two idle PEs would ask each other for ever.
+bool needs_confirming(const PacketHeader& header) {
+  return header.kind != PacketHeader::Kind::reply && header.kind != PacketHeader::Kind::credit;
+}
+
 bool holds(const RegionKey& region, SymmetricAddress address) {
   return region.first.segment == address.segment &&
          std::uint64_t{address.offset} - region.first.offset < region.bytes;
@@ -139,9 +145,12 @@ bool NetworkChannel::start(Route& route, Operation& operation) {
       if (is_request && route.posted_requests - route.replies >= kMostUnanswered) return false;
       if (!has_room(route)) return false;
       post_packet(route, operation.header, operation.local, false);
-      if (!is_request) return true;
+      if (!is_request) {
+        if (needs_confirming(operation.header)) route.unconfirmed = connection.posted();
+        return true;
+      }
       ++route.posted_requests;
-      route.last_request = connection.posted();
+      if (!route.has_unflushed_writes) route.unconfirmed = 0;
       count(Counter::round_trips);
       return true;
     }
@@ -235,6 +244,7 @@ std::size_t NetworkChannel::post_piece(Route& route, Operation& operation) {
                  .kind = PacketHeader::Kind::put,
                  .flags = PacketHeader::kWakes | PacketHeader::kHasOperations},
                 {rest.base, bytes}, !operation.copies);
+    route.unconfirmed = route.connection.posted();
     return bytes;
   }
 
@@ -275,6 +285,7 @@ std::size_t NetworkChannel::post_piece(Route& route, Operation& operation) {
   if (writes) {
     route.has_unflushed_writes = true;
     route.last_written = *remote;
+    route.unconfirmed = route.connection.posted();
   }
   return bytes;
 }

@@ -6,6 +6,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/background_thread.hpp"
 #include "base/diagnostics.hpp"
 #include "base/text.hpp"
 
@@ -92,6 +93,7 @@ Fabrics survey(const Candidate& candidate, const Settings& settings) try {
                 : settings.transport.automatic && candidate.name != "verbs") {
     return 0;
   }
+  const BlockedSignals for_the_threads_of_its_libraries;
   const Component& component = find_component<Component>(candidate.name);
   return component.survey ? component.survey(settings) : 0;
 } catch (const Unusable&) {
@@ -100,6 +102,7 @@ Fabrics survey(const Candidate& candidate, const Settings& settings) try {
 
 /// Throws `Unusable`.
 std::unique_ptr<Device> open(const Candidate& candidate, Host& host, Fabrics own, Fabrics common) {
+  const BlockedSignals for_the_threads_of_its_libraries;
   const Component& component = find_component<Component>(candidate.name);
   if (common == 0 && (own != 0 || candidate.is_for_native_fabric)) {
     throw Unusable(
@@ -118,7 +121,8 @@ std::string warning_for(const Device& device, const std::string& refusals) {
 
 [[noreturn]] void refuse_transport(const char* routine, const std::string& name,
                                    const std::string& cause) {
-  fatal(routine, "transport %s cannot be used: %s", name.c_str(), cause.c_str());
+  fatal(routine, "transport %s%s cannot be used: %s", name.c_str(),
+        name == "unruly" ? " (--shuffle)" : "", cause.c_str());
 }
 
 bool chooses_device_atomics(const char* routine, const std::string& name, AtomicsChoice choice,

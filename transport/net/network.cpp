@@ -6,8 +6,10 @@
 #include <bit>
 #include <thread>
 
+#include "base/background_thread.hpp"
 #include "base/counters.hpp"
 #include "base/diagnostics.hpp"
+#include "base/long_wait.hpp"
 #include "base/text.hpp"
 #include "transport/net/device_choice.hpp"
 
@@ -43,7 +45,11 @@ Network::Network(Surroundings surroundings)
   shared_.emplace(NetworkChannel::Shared{*this, *device_, *rdma_pool_, around_.progress, directory_,
                                          *limit_, polls_, operations_, choice.does_atomics,
                                          &around_.node});
-  around_.manager.publish(around_.key_prefix + kAddress, device_->listen());
+  const std::string address = [this] {
+    const BlockedSignals for_the_threads_of_the_device;
+    return device_->listen();
+  }();
+  around_.manager.publish(around_.key_prefix + kAddress, address);
   if (!try_add_channel()) fatal("mpool", "%s", rdma_pool_->refusal().c_str());
   sequencer_.emplace(*shared_, *channels_[0], static_cast<Sequencer::Handler&>(*this));
   around_.manager.fence();
@@ -88,6 +94,7 @@ std::shared_ptr<NetworkChannel> Network::try_add_channel() {
   const auto memory =
       has_rdma() ? rdma_pool_->try_allocate(SendQueue::kMemoryBytes, Reach::own_device) : Region{};
   if (!memory) return nullptr;
+  const BlockedSignals for_the_threads_of_the_device;
   channels_[number] = std::make_shared<NetworkChannel>(*shared_, number, *memory);
   // Release pairs with the acquire in `channels`.
   channel_count_.store(number + 1, std::memory_order_release);
@@ -267,6 +274,7 @@ void Network::do_chores() {
 
 void Network::doze(std::chrono::nanoseconds time) {
   look_for_silent_peers();
+  if (is_in_judged_wait() && !is_at_rest()) note_traffic();
   // This thread may have taken the event that the progress thread sleeps on.
   if (!serve_and_arm()) return poll_soon();
   pollfd source{arrivals(), POLLIN, 0};
@@ -275,6 +283,21 @@ void Network::doze(std::chrono::nanoseconds time) {
 }
 
 // ---- Faults -------------------------------------------------------------------------------------
+
+/// Whether all that this PE has sent has taken effect, and had by the last call. The lock also
+/// holds off a verdict while a thread of the program opens a queue, and has the mask of the
+/// library's.
+bool Network::is_at_rest() {
+  const std::lock_guard lock(opening_);
+  Serial arrived = 0;
+  bool is_all = true;
+  for (const auto& channel : channels()) {
+    const std::optional<Serial> count = channel->count_arrived();
+    is_all = is_all && count;
+    arrived += count.value_or(0);
+  }
+  return is_all && std::exchange(arrived_, arrived) == arrived;
+}
 
 void Network::look_for_silent_peers() {
   const std::lock_guard lock(arrivals_);

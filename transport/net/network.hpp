@@ -105,6 +105,7 @@ class Network final : public Fabric,
   bool poll_own_channels();
   bool poll_arrivals();
   int arrivals() const { return device_->traits().has_events ? device_->descriptor() : -1; }
+  bool is_at_rest();
   void look_for_silent_peers();
   void give_up_on(int pe, const std::string& cause);
 
@@ -150,6 +151,7 @@ class Network final : public Fabric,
   std::mutex opening_;  ///< For adding a channel, or taking an idle one.
   std::array<std::shared_ptr<NetworkChannel>, kMostChannels> channels_;
   std::atomic<std::size_t> channel_count_{0};
+  Serial arrived_ = 0;  ///< At the last `is_at_rest`. Under `opening_`.
   std::atomic<bool> expects_threads_{false};
   const std::thread::id first_thread_ = std::this_thread::get_id();
   std::array<std::shared_ptr<NetworkChannel>, kStreams> stream_owners_;

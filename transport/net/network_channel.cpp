@@ -376,18 +376,33 @@ std::optional<int> NetworkChannel::find_silent_peer(Watchdog& watchdog) {
   advance();
   for (auto& [pe, route] : routes_) {
     const Connection& connection = route.connection;
-    const Serial unconfirmed = connection.posted() == route.last_request ? 0 : connection.posted();
-    const bool is_idle =
-        connection.is_open() && !route.has_backlog() && route.requests == route.replies;
-    if (watchdog.should_ask(&route, unconfirmed) && is_idle) {
-      request_reply(route, route.requests + 1);
-    }
-    const bool owes =
-        route.replies < route.posted_requests || route.awaited_key || connection.is_waiting();
-    if (watchdog.has_expired(&route, owes ? 1 + route.replies + connection.retired() : 0))
-      return pe;
+    if (watchdog.should_ask(&route, route.unconfirmed) && connection.is_open()) confirm(route);
+    const std::uint64_t progress = 1 + route.replies + connection.retired();
+    if (watchdog.has_expired(&route, route.awaits_peer() ? progress : 0)) return pe;
   }
   return std::nullopt;
+}
+
+std::optional<Serial> NetworkChannel::count_arrived() {
+  const Lock lock(mutex_);
+  while (queue_.poll()) continue;
+  advance();
+  Serial posted = 0;
+  bool is_on_its_way = false;
+  for (auto& [pe, route] : routes_) {
+    confirm(route);
+    is_on_its_way |= route.has_backlog() || route.packet || route.awaits_peer();
+    posted += route.connection.posted();
+  }
+  return is_on_its_way ? std::nullopt : std::optional(posted);
+}
+
+/// Asks for a reply that follows all that has been posted, unless the route is busy anyway.
+void NetworkChannel::confirm(Route& route) {
+  if (route.unconfirmed == 0 || route.has_backlog() || route.replies < route.requests) return;
+  route.unconfirmed = 0;
+  submit(route, {Kind::fence});
+  request_reply(route, route.requests + 1);
 }
 
 }  // namespace farside::net

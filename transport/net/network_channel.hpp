@@ -87,6 +87,9 @@ class NetworkChannel final : public Channel {
   bool waits_for_atomic();
   /// The first peer that has been silent for too long.
   std::optional<int> find_silent_peer(Watchdog& watchdog);
+  /// How many requests it has ever posted, if all have taken effect and it has no more. Otherwise
+  /// it asks the peers to confirm them, for a later call.
+  std::optional<Serial> count_arrived();
 
  private:
   /// Every wait lets go of the lock, so other threads may change a route meanwhile.
@@ -115,6 +118,7 @@ class NetworkChannel final : public Channel {
   Ticket issue_ticket(Route& route, RequestNumber request);
   static bool has_completed(Route& route, Ticket ticket);
   void note_unsettled(Route& route);
+  void confirm(Route& route);
 
   // In channel_relays.cpp.
   Path path_to(int pe, SymmetricAddress address, bool may_relay);

@@ -58,6 +58,9 @@ struct Route : Pinned {
   Route(int pe, std::size_t channel) : connection(pe, channel) {}
 
   bool has_backlog() const { return !backlog.empty() || !urgent.empty(); }
+  bool awaits_peer() const {
+    return replies < posted_requests || awaited_key || connection.is_waiting();
+  }
   bool is_settled() const {
     return backlog.empty() && !has_unflushed_writes && connection.has_finished(last_direct) &&
            replies >= owed;
@@ -66,6 +69,8 @@ struct Route : Pinned {
   Connection connection;
   bool is_recalled = false;  ///< The connection is to be closed.
   bool is_closing = false;   ///< It has had its last turn.
+  /// The last write or packet, unless a reply or a completion is going to show that it has arrived.
+  Serial unconfirmed = 0;
   std::uint64_t fences_seen = 0;
   bool is_listed_unsettled = false;
   bool is_listed_mapped = false;
@@ -98,7 +103,6 @@ struct Route : Pinned {
   RequestNumber owed = 0;        ///< Its reply shows that all operations in records are done.
   RequestNumber ahead = 0;       ///< No new RDMA may start before its reply.
   RequestNumber last_fetch = 0;  ///< The last whose reply has data.
-  Serial last_request = 0;
   Fifo<Fetch> fetches;
   RingWriter ring;
 

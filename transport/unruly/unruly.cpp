@@ -1,7 +1,7 @@
-// A network component that takes every liberty which transport/device.hpp allows, since Soft-RoCE
-// takes none. It holds requests back, reads their sources late, reorders them and their bytes,
-// completes writes before they land, refuses registrations, and does atomics that are not atomic
-// against the processor. A request that breaks the interface's rules ends the job.
+// The network of oshrun --shuffle and of the tests, which takes every liberty that
+// transport/device.hpp allows. It holds requests back, reads their sources late, reorders them and
+// their bytes, completes writes before they land, refuses registrations, and does atomics that are
+// not atomic against the processor. A request that breaks the interface's rules ends the job.
 //
 // A thread in each PE plays the adapter. They talk through Unix datagram sockets.
 #include <poll.h>
@@ -11,6 +11,8 @@
 #include <sys/un.h>
 
 #include <algorithm>
+#include <chrono>
+#include <cstdlib>
 #include <cstring>
 #include <deque>
 #include <list>
@@ -22,17 +24,26 @@
 #include "base/background_thread.hpp"
 #include "base/descriptor.hpp"
 #include "transport/device.hpp"
+#include "transport/unruly/seed.hpp"
 
-namespace farside::test {
+namespace farside::unruly {
 namespace {
 
 using net::Request;
 using Kind = Request::Kind;
 using Data = std::vector<std::byte>;
+using Clock = std::chrono::steady_clock;
 
 constexpr std::size_t kMaxInline = 64;
 constexpr std::size_t kMaxTransfer = 96 * 1024;
 constexpr long kMostCachedRegions = 3;
+/// Long enough for a target that sleeps in its wait to wake, and see what has overtaken the write.
+constexpr std::chrono::microseconds kLongestHold{1000};
+
+std::optional<unsigned long> number_in(const char* variable) {
+  const char* text = std::getenv(variable);
+  return text ? std::optional(std::strtoul(text, nullptr, 10)) : std::nullopt;
+}
 
 struct Operation {
   Request request;
@@ -41,6 +52,7 @@ struct Operation {
   std::vector<std::pair<std::size_t, std::size_t>> unsent = {};  // Offsets and lengths.
   std::size_t unanswered = 0;
   bool is_reported = false;
+  Clock::time_point due = {};  // It does not leave before.
 
   bool has_source() const { return request.kind == Kind::send || request.kind == Kind::write; }
   bool is_done() const { return unsent.empty() && unanswered == 0; }
@@ -48,6 +60,7 @@ struct Operation {
 };
 
 struct Frame {
+  net::Secret secret;  // Any process of the machine can send to a socket.
   Operation* operation;
   std::size_t offset;
   std::size_t bytes;
@@ -76,6 +89,11 @@ class Adapter final : public net::Device {
     const sockaddr_un any{AF_UNIX, {}};
     require(bind(socket_.get(), reinterpret_cast<const sockaddr*>(&any), sizeof(sa_family_t)) == 0,
             "cannot bind a socket");
+    if (seed_) {
+      std::seed_seq seeds{*seed_, static_cast<unsigned long>(host.pe())};
+      random_.seed(seeds);
+    }
+    // The tests have it stand in for lesser devices.
     traits_.has_rdma = host.site().may_use_rdma && std::getenv("UNRULY_LACKS_RDMA") == nullptr;
     traits_.has_atomics = traits_.has_rdma && std::getenv("UNRULY_LACKS_ATOMICS") == nullptr;
     if (!traits_.has_rdma) traits_.max_send = 24 * 1024;
@@ -117,7 +135,7 @@ class Adapter final : public net::Device {
   std::string listen() override {
     Address own;
     getsockname(socket_.get(), reinterpret_cast<sockaddr*>(&own.name), &own.length);
-    thread_ = start_background_thread("unruly", [this] { run(); });
+    thread_ = start_background_thread("farside-unruly", [this] { run(); });
     return {reinterpret_cast<const char*>(&own), sizeof own};
   }
 
@@ -176,6 +194,7 @@ class Adapter final : public net::Device {
       done += piece;
     }
     std::shuffle(operation.unsent.begin(), operation.unsent.end(), random_);
+    if (request.kind == Kind::write) operation.due = Clock::now() + choose_hold();
     if (std::exchange(is_idle_, false)) eventfd_write(work_.get(), 1);
   }
 
@@ -193,6 +212,12 @@ class Adapter final : public net::Device {
     Span pages;
     Reach reach;
   };
+
+  // The tests' suites give no seed, since holds would slow them.
+  std::chrono::microseconds choose_hold() {
+    if (!seed_ || random_() % 4 != 0) return least_hold_;
+    return least_hold_ + std::chrono::microseconds(random_() % kLongestHold.count());
+  }
 
   void require_registered(std::uintptr_t key, Span memory, bool is_remote, bool writes) const {
     const auto found = regions_.find(key);
@@ -246,8 +271,12 @@ class Adapter final : public net::Device {
     iovec parts[] = {{const_cast<Frame*>(&frame), sizeof frame},
                      {const_cast<std::byte*>(data.data()), data.size()}};
     const msghdr message{const_cast<sockaddr_un*>(&to.name), to.length, parts, 2, nullptr, 0, 0};
+    if (sendmsg(socket_.get(), &message, MSG_DONTWAIT) >= 0) return true;
+    if (errno == EMSGSIZE) {
+      host_.fail("its sockets are too small.\nRaise net.core.wmem_default to 212992 with sysctl.");
+    }
     // A peer that has gone takes everything.
-    return sendmsg(socket_.get(), &message, MSG_DONTWAIT) >= 0 || errno != EAGAIN;
+    return errno != EAGAIN && errno != ENOBUFS && errno != ENOMEM;
   }
 
   // Those that may take effect now. Datagrams keep their order, so leaving is taking effect.
@@ -278,9 +307,10 @@ class Adapter final : public net::Device {
       read_source(operation);
       return true;
     }
+    if (Clock::now() < operation.due) return true;
     const auto [offset, bytes] = operation.unsent.back();
-    const Frame frame{&operation,      offset,           bytes, request.remote,
-                      request.operand, request.expected, false, request.kind};
+    const Frame frame{host_.secret(),  &operation,       offset, bytes,       request.remote,
+                      request.operand, request.expected, false,  request.kind};
     if (transmit(connection.peer, frame,
                  operation.has_source() ? Bytes(operation.data).subspan(offset, bytes) : Bytes())) {
       operation.unsent.pop_back();
@@ -330,9 +360,10 @@ class Adapter final : public net::Device {
           recvfrom(socket_.get(), incoming_.data(), incoming_.size(), MSG_DONTWAIT,
                    reinterpret_cast<sockaddr*>(&from.name), &from.length);
       if (bytes < 0) break;
-      if (is_closing) continue;
+      if (is_closing || static_cast<std::size_t>(bytes) < sizeof(Frame)) continue;
       Frame frame{};
       std::memcpy(&frame, incoming_.data(), sizeof frame);
+      if (frame.secret != host_.secret()) continue;
       const Bytes data =
           Bytes(incoming_).first(static_cast<std::size_t>(bytes)).subspan(sizeof frame);
       frame.is_reply ? take_reply(frame, data) : serve(from, frame, data);
@@ -374,7 +405,10 @@ class Adapter final : public net::Device {
   };
 
   net::Host& host_;
-  net::Traits traits_{.name = "no adapter", .max_inline = kMaxInline, .max_transfer = kMaxTransfer};
+  net::Traits traits_{
+      .name = "a pretend adapter", .max_inline = kMaxInline, .max_transfer = kMaxTransfer};
+  const std::optional<unsigned long> seed_ = number_in(kSeedVariable);
+  const std::chrono::milliseconds least_hold_{number_in("UNRULY_HOLDS_WRITES_MS").value_or(0)};
   std::minstd_rand random_;
   Descriptor socket_{socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0)};
   Descriptor work_{eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK)};
@@ -467,10 +501,18 @@ class Queue final : public net::Queue {
 
 std::unique_ptr<net::Queue> Adapter::open_queue() { return std::make_unique<Queue>(*this); }
 
-std::unique_ptr<net::Device> open(net::Host& host) { return std::make_unique<Adapter>(host); }
-std::string list_adapters() { return {}; }
+std::unique_ptr<net::Device> open(net::Host& host) {
+  if (host.site().machine_pes < host.pes()) {
+    throw Unusable("the job spans several machines.\nRun it on one, or on a real network.");
+  }
+  return std::make_unique<Adapter>(host);
+}
+
+std::string list_adapters() {
+  return "For oshrun --shuffle: it delays and reorders the traffic of a job on one machine.";
+}
 
 }  // namespace
-}  // namespace farside::test
+}  // namespace farside::unruly
 
-FARSIDE_COMPONENT(unruly, farside::test::open, farside::test::list_adapters);
+FARSIDE_COMPONENT(unruly, farside::unruly::open, farside::unruly::list_adapters);

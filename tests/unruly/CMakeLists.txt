@@ -1,1 +1,0 @@
-farside_module(unruly ${CMAKE_CURRENT_BINARY_DIR} unruly.cpp)
