@@ -194,7 +194,12 @@ TEST_F(Deaths, TwoHundredJobsWithAPeKilledAtARandomMomentEndCleanly) {
     const Outcome outcome = jobs.front().finish();
     EXPECT_EQ(outcome.status, 137);
     EXPECT_EQ(outcome.err, killed_by_sigkill(doom.victim));
-    EXPECT_THAT(leftovers_of(jobs.front()), IsEmpty());
+    EXPECT_TRUE(std::filesystem::is_empty(jobs.front().folder().path()));
+    // A job that starts has a folder in /dev/shm for a moment. What any has left is there at the
+    // end.
+    if (jobs.size() == 1) {
+      EXPECT_THAT(leftovers_of(jobs.front()), IsEmpty());
+    }
 
     // A barrier follows each line, so no PE can have written two more than another.
     const std::vector<long> rounds = rounds_in(outcome.out, doom.pes);

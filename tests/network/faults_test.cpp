@@ -84,7 +84,7 @@ TEST(Choice, AtomicsOnAnAdapterThatHasNoneAreRefused) {
 
 TEST(Choice, PesMustAgreeOnTheirPaths) {
   expect_failure(run_job(2, {"sh", "-c", "FARSIDE_NODE_SIZE=$PMI_RANK exec \"$0\"", FAULTS}), 1,
-                 HasSubstr("node_size, atomics or check differs between this PE and PE 0"));
+                 HasSubstr("node_size, atomics, races or check differs between this PE and PE 0"));
 }
 
 TEST(Choice, OnePeWithoutAtomicsMovesThemAllToTheProcessors) {
