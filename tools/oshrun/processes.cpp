@@ -18,11 +18,13 @@ namespace fs = std::filesystem;
 /// "pid (name) state parent ...", where the name may hold anything.
 std::optional<Task> parse_stat(std::string_view text) {
   constexpr std::size_t kBlockedSignals = 29;  // From the state.
+  const std::size_t open = text.find('(');
   const std::size_t close = text.rfind(')');
-  if (close == text.npos) return std::nullopt;
+  if (close == text.npos || open > close) return std::nullopt;
   const auto words = split(text.substr(close + 1), ' ');
   if (words.size() <= kBlockedSignals) return std::nullopt;
-  return Task{words[0].front(), static_cast<pid_t>(parse_integer(words[1]).value_or(0)),
+  return Task{std::string(text.substr(open + 1, close - open - 1)), words[0].front(),
+              static_cast<pid_t>(parse_integer(words[1]).value_or(0)),
               static_cast<std::uint32_t>(parse_integer(words[kBlockedSignals]).value_or(0))};
 }
 
@@ -55,8 +57,14 @@ bool is_background_thread(pid_t process, const Tasks& threads, pid_t thread) {
   const auto bit = [](int signal) { return 1U << (signal - 1); };
   std::uint32_t mask = (bit(32) - 1) & ~bit(SIGKILL) & ~bit(SIGSTOP);
   for (const int signal : kUnblockedSignals) mask &= ~bit(signal);
-  // The first thread has that mask while it starts others.
-  return thread != process && threads.at(thread).blocked_signals == mask;
+  // UCX renames its threads, and uDAPL changes their masks, so either sign will do. The first
+  // thread has them while it starts others. The program's threads inherit its name, which may begin
+  // so too.
+  const Task& task = threads.at(thread);
+  const auto first = threads.find(process);
+  const bool has_name = task.name.starts_with("farside-") && first != threads.end() &&
+                        task.name != first->second.name;
+  return thread != process && (task.blocked_signals == mask || has_name);
 }
 
 /// A joiner sleeps on the futex that holds the other thread's id, which the kernel clears and wakes

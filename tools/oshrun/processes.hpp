@@ -6,11 +6,13 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <string>
 
 namespace farside::oshrun {
 
 /// A process or a thread.
 struct Task {
+  std::string name;
   char state;
   pid_t parent;
   std::uint32_t blocked_signals;  ///< Bit 0 is signal 1. It has no real-time ones.

@@ -1,6 +1,7 @@
 #include "transport/udapl/adapter.hpp"
 
 #include <dlfcn.h>
+#include <pthread.h>
 #include <sys/resource.h>
 
 #include <algorithm>
@@ -69,6 +70,20 @@ DAT_RETURN query(DAT_IA_HANDLE adapter, DAT_IA_ATTR& limits, DAT_PROVIDER_ATTR& 
   return ::dat_ia_query(adapter, &asynchronous, DAT_IA_FIELD_ALL, &limits, DAT_PROVIDER_FIELD_ALL,
                         &provider);
 }
+
+/// The providers' threads set their own signal masks, so oshrun knows them by the name that they
+/// inherit from this one meanwhile.
+class LentName : Pinned {
+ public:
+  LentName() {
+    ::pthread_getname_np(::pthread_self(), own_.data(), own_.size());
+    ::pthread_setname_np(::pthread_self(), "farside-udapl");
+  }
+  ~LentName() { ::pthread_setname_np(::pthread_self(), own_.data()); }
+
+ private:
+  std::array<char, 16> own_{};
+};
 
 }  // namespace
 
@@ -155,6 +170,7 @@ void Adapter::open(const std::string& wanted) {
 
   DAT_RETURN status = DAT_SUCCESS;
   std::string first_flaw;
+  const LentName for_the_threads_of_the_provider;
   for (std::string& name : names) {
     DAT_EVD_HANDLE asynchronous = DAT_HANDLE_NULL;
     DAT_IA_HANDLE opened = DAT_HANDLE_NULL;
