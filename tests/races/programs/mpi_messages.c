@@ -216,8 +216,11 @@ static void part_of_a_struct(void) {
 
 static void types_of_partitions(void) {
   if (on(0)) MPI_Psend_init(words, 1, 2, MPI_INT, 1, 0, WORLD, MPI_INFO_NULL, &request);
-  if (on(1))
-    MPI_Precv_init(words, 2, 1, cured ? MPI_INT : MPI_FLOAT, 0, 0, WORLD, MPI_INFO_NULL, &request);
+  static float floats[2];
+  if (on(1)) {
+    MPI_Precv_init(cured ? (void*)words : floats, 2, 1, cured ? MPI_INT : MPI_FLOAT, 0, 0, WORLD,
+                   MPI_INFO_NULL, &request);
+  }
   run_persistent();
 }
 

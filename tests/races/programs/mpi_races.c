@@ -15,8 +15,9 @@ static void accumulate(MPI_Op op, int cell) {
 static void fence(void) { MPI_Win_fence(0, win); }
 static void barrier(void) { MPI_Barrier(MPI_COMM_WORLD); }
 
+static MPI_Group group = MPI_GROUP_NULL;
+
 static MPI_Group group_of(int count, const int* ranks) {
-  static MPI_Group group = MPI_GROUP_NULL;
   MPI_Group world;
   if (group != MPI_GROUP_NULL) MPI_Group_free(&group);
   MPI_Comm_group(MPI_COMM_WORLD, &world);
@@ -93,9 +94,10 @@ FENCED(operations, {
 })
 
 FENCED(types, {
+  static double real = 1;
   MPI_Datatype type = cured ? MPI_LONG : MPI_DOUBLE;
   if (on(0)) accumulate(MPI_SUM, 0);
-  if (on(2)) MPI_Accumulate(&value, 1, type, 1, 0, 1, type, MPI_SUM, win);
+  if (on(2)) MPI_Accumulate(cured ? (void*)&value : &real, 1, type, 1, 0, 1, type, MPI_SUM, win);
 })
 
 // ---- The origin's buffers ----
@@ -304,6 +306,7 @@ int main(int count, char** arguments) {
   barrier();
   if (count == 4) run_case(cases, arguments);
   MPI_Win_free(&win);
+  if (group != MPI_GROUP_NULL) MPI_Group_free(&group);
   MPI_Finalize();
   return 0;
 }
