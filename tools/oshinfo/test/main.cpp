@@ -1,7 +1,7 @@
 // What `oshinfo --test` turns into: a job that tests the machines it runs on, and gives the cures.
 // It is a program of its own, so that it uses the shared library as a user's program does.
 #include <sched.h>
-#include <shmem.h>
+#include <shmemx.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -208,6 +208,8 @@ int main() try {
   const Job* job = nullptr;
   with_job([&](const Job* running) { job = running; });
   auto* words = static_cast<std::uint64_t*>(shmem_malloc(kBufferWords * sizeof(std::uint64_t)));
+  // The measurement repeats its puts without ordering them.
+  if (words) shmemx_allow_races(words, kBufferWords * sizeof(std::uint64_t));
   // If there is no room, the library has said why, and how to cure it.
   const bool has_passed = words && Test(*job, {words, kBufferWords}).run();
   // One failing PE gives the job its status, and a launcher would list each.
