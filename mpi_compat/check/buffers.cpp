@@ -39,8 +39,7 @@ std::optional<Span> object_at(const Buffer& buffer, std::byte* first) {
   if (const SeenPointer* seen = find_seen(buffer.base);
       seen && seen->bytes_left != SeenPointer::kUnknown) {
     const Span rest{at_offset(buffer.base, 0), seen->bytes_left};
-    // Nothing is left, too, of a pointer that lies before its object.
-    if (rest.bytes > 0 && rest.offset_of(first) <= rest.bytes) return rest;
+    if (rest.contains(first)) return rest;
   }
   if (const auto variable = variable_at(first)) return variable->memory;
   if (const auto block = allocation_at(first)) return block;

@@ -120,8 +120,13 @@ struct Copy final : Work {
 
 bool overlap(const Data& first, const Data& second) {
   std::vector<std::pair<races::Range, bool>> ranges;
-  ranges_of(first)([&](races::Range range) { ranges.emplace_back(range, false); });
-  ranges_of(second)([&](races::Range range) { ranges.emplace_back(range, true); });
+  for (const bool side : {false, true}) {
+    // A longer list would take too much memory, so the rest goes unchecked.
+    const std::size_t most = ranges.size() + (1 << 18);
+    ranges_of(side ? second : first)([&](races::Range range) {
+      if (ranges.size() < most) ranges.emplace_back(range, side);
+    });
+  }
   std::ranges::sort(ranges);
   std::array<std::uintptr_t, 2> ends{};
   for (const auto& [range, side] : ranges) {

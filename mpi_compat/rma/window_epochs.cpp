@@ -64,7 +64,7 @@ void Window::fence(int assertions) {
   require_state(lock_count_ == 0 && !started_ && !posted_, "win is in an epoch of another kind");
   settle(std::nullopt, Completion::remote);
   if (watch_) watch_->flush(std::nullopt, Completion::remote);
-  checks_fully() ? check_fence(assertions) : barrier(Collective(comm_).start());
+  checks_fully() && !is_cut_off() ? check_fence(assertions) : barrier(Collective(comm_).start());
   is_fenced_ = (assertions & MPI_MODE_NOSUCCEED) == 0;
 }
 

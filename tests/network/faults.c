@@ -47,6 +47,12 @@ int main(int argc, char** argv) {
   if (strcmp(scenario, "no_put") == 0) wait_for_a_put(0);
   if (strcmp(scenario, "killed") == 0) me == 1 ? (void)raise(SIGKILL) : ask_for_ever();
   if (strcmp(scenario, "stopped") == 0) me == 1 ? (void)raise(SIGSTOP) : ask_for_ever();
+  if (strcmp(scenario, "stopped_while_awaited") == 0) {
+    if (me == 0) shmem_int_wait_until(&word, SHMEM_CMP_EQ, 2);
+    shmem_int_atomic_fetch_inc(&word, 0);
+    sleep(2);  // Until all that PE 0 has sent of its own accord is confirmed.
+    raise(SIGSTOP);
+  }
   if (strcmp(scenario, "failing") == 0) me == 1 ? exit(3) : ask_for_ever();
   if (strcmp(scenario, "global_exit") == 0) me == 1 ? shmem_global_exit(0) : ask_for_ever();
   if (strcmp(scenario, "cut") == 0 && me == 0) {

@@ -49,6 +49,11 @@ TEST(Ending, ASilentPeerIsNamedAfterThePeerTimeout) {
                  ContainsRegex("PE 0 .* PE 1 cannot be reached: .* 2 s, .*peer_timeout"));
 }
 
+TEST(Ending, SoIsOneThatIsOnlyWaitedFor) {
+  expect_failure(run_over(transport(), {"stopped_while_awaited"}, {"FARSIDE_PEER_TIMEOUT=2"}), 1,
+                 ContainsRegex("PE 0 .* PE 1 cannot be reached: .* 2 s, .*peer_timeout"));
+}
+
 TEST(Ending, TheCountersArePrintedOnRequest) {
   expect_failure(run_over(transport(), {}, {"FARSIDE_MPOOL_RDMA_PRINT_STATS=1"}), 0,
                  ContainsRegex("PE 1 .*work_requests=[1-9].* rcache_hits=0 rcache_misses=0 "

@@ -18,10 +18,11 @@ constexpr std::size_t kCopiedAfterRefusal = 32 * kPacketBytes;
 /// It bounds the replies that a peer has to keep.
 constexpr RequestNumber kMostUnanswered = 32;
 
-/// The receiver of a reply knows that it is owed, and nobody waits for a credit. If these were
-/// confirmed, two idle PEs would ask each other for ever.
-bool needs_confirming(const PacketHeader& header) {
-  return header.kind != PacketHeader::Kind::reply && header.kind != PacketHeader::Kind::credit;
+/// Idle PEs that confirm even their replies keep asking each other, and so notice a peer that
+/// falls silent. But a verdict of deadlock needs the network to come to rest.
+bool needs_confirming(const PacketHeader& header, const Settings& settings) {
+  return settings.check != CheckLevel::full ||
+         (header.kind != PacketHeader::Kind::reply && header.kind != PacketHeader::Kind::credit);
 }
 
 bool holds(const RegionKey& region, SymmetricAddress address) {
@@ -146,7 +147,9 @@ bool NetworkChannel::start(Route& route, Operation& operation) {
       if (!has_room(route)) return false;
       post_packet(route, operation.header, operation.local, false);
       if (!is_request) {
-        if (needs_confirming(operation.header)) route.unconfirmed = connection.posted();
+        if (needs_confirming(operation.header, shared_.host.settings())) {
+          route.unconfirmed = connection.posted();
+        }
         return true;
       }
       ++route.posted_requests;
