@@ -49,8 +49,8 @@ int main(int argc, char** argv) {
   if (strcmp(scenario, "stopped") == 0) me == 1 ? (void)raise(SIGSTOP) : ask_for_ever();
   if (strcmp(scenario, "stopped_while_awaited") == 0) {
     if (me == 0) shmem_int_wait_until(&word, SHMEM_CMP_EQ, 2);
-    shmem_int_atomic_fetch_inc(&word, 0);
     sleep(2);  // Until all that PE 0 has sent of its own accord is confirmed.
+    shmem_int_atomic_fetch_inc(&word, 0);
     raise(SIGSTOP);
   }
   if (strcmp(scenario, "failing") == 0) me == 1 ? exit(3) : ask_for_ever();
