@@ -26,6 +26,14 @@ enum class Kind : std::uint8_t {
   alltoall,
   reduce,
   scan,
+  split_3d,
+  split_color,
+  alltoallv,
+  alltoallv_packed,
+  team_allocate,
+  team_release,
+  registration,
+  unregistration,
 };
 
 /// The members must also agree on the arguments.

@@ -18,6 +18,8 @@ class CollectiveCall {
       : routine_(routine), group_(*library(routine).team(routine, team).group) {}
   CollectiveCall(Routine routine, int start, int log_stride, int size, const void* p_sync) noexcept;
 
+  Group& members() const { return group_; }
+
   int sync() const noexcept {
     synchronize(routine_, group_);
     return 0;

@@ -15,7 +15,8 @@ class ShmemApi:
     def __init__(self, layer: Path) -> None:
         c_table = Table(layer / "api" / "c.ini")
         self.c = list(c_table.families())
-        self.extensions = list(Table(layer / "api" / "extensions.ini").families())
+        self.extensions = [family for path in sorted((layer / "api" / "extensions").glob("*.ini"))
+                           for family in Table(path, base=c_table).families()]
         vendors_table = Table(layer / "api" / "vendors.ini", base=c_table)
         self.vendors = list(vendors_table.families())
         self.fortran = list(fortran.families(Table(layer / "api" / "fortran.ini"), vendors_table))
