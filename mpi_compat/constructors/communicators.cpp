@@ -12,22 +12,6 @@
 namespace farside::mpi {
 namespace {
 
-struct Vote {
-  int color;
-  int key;
-};
-
-PeList with_color(const PeList& pes, const std::vector<Vote>& votes, int color) {
-  std::vector<int> chosen;
-  for (int rank = 0; rank < pes.size(); ++rank) {
-    if (votes[static_cast<std::size_t>(rank)].color == color) chosen.push_back(rank);
-  }
-  std::ranges::stable_sort(chosen, {},
-                           [&](int rank) { return votes[static_cast<std::size_t>(rank)].key; });
-  for (int& entry : chosen) entry = pes[entry];
-  return PeList(std::move(chosen));
-}
-
 void require_subset(const PeList& members, const Comm& parent) {
   if (std::ranges::count(ranks_in(members, parent.members), MPI_UNDEFINED) > 0) {
     fail(MPI_ERR_GROUP,
@@ -95,16 +79,16 @@ MPI_Comm create_among(Comm& parent, const PeList& members, Named<int> tag) {
 
 CommPointer split(const CommPointer& parent, int color, int key) {
   if (color != MPI_UNDEFINED) non_negative({color, "color"});
-  const Vote own{color, key};
+  const ColorAndKey own{color, key};
   const std::uint64_t context = parent->next_child_context();
-  const std::vector<Vote> of_peers = from_each_peer(parent, own);
-  const std::vector<Vote> of_members =
+  const std::vector<ColorAndKey> of_peers = from_each_peer(parent, own);
+  const std::vector<ColorAndKey> of_members =
       parent->is_inter() ? from_each_peer(parent->local, own) : of_peers;
   if (color == MPI_UNDEFINED) return nullptr;
   std::optional<PeList> remote;
-  if (parent->is_inter() && (remote = with_color(parent->peers(), of_peers, color))->size() == 0)
+  if (parent->is_inter() && (remote = parent->peers().with_color(of_peers, color))->size() == 0)
     return nullptr;
-  return make_child(*parent, with_color(parent->members, of_members, color), context, remote);
+  return make_child(*parent, parent->members.with_color(of_members, color), context, remote);
 }
 
 MPI_Comm bridge(MPI_Comm local, Named<int> local_leader, MPI_Comm peer, Named<int> remote_leader,

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <numeric>
 #include <utility>
 
 namespace farside {
@@ -11,13 +12,19 @@ PeList::PeList(std::vector<int> pes)
       stride_(pes.size() > 1 ? pes[1] - pes[0] : 1),
       size_(static_cast<int>(pes.size())) {
   const auto uneven = [this](int pe, int next) { return next - pe != stride_; };
-  if (std::adjacent_find(pes.begin(), pes.end(), uneven) != pes.end()) listed_ = std::move(pes);
+  if (std::adjacent_find(pes.begin(), pes.end(), uneven) == pes.end()) return;
+  listed_ = std::move(pes);
+  ranks_by_pe_.resize(listed_.size());
+  std::iota(ranks_by_pe_.begin(), ranks_by_pe_.end(), 0);
+  std::ranges::sort(ranks_by_pe_, {}, [this](int rank) { return (*this)[rank]; });
 }
 
 std::optional<int> PeList::rank_of(int pe) const {
   std::int64_t rank = -1;
   if (!listed_.empty()) {
-    rank = std::find(listed_.begin(), listed_.end(), pe) - listed_.begin();
+    const auto pe_of = [this](int candidate) { return (*this)[candidate]; };
+    const auto found = std::ranges::lower_bound(ranks_by_pe_, pe, {}, pe_of);
+    if (found != ranks_by_pe_.end() && pe_of(*found) == pe) rank = *found;
   } else if (const std::int64_t distance = std::int64_t{pe} - start_; distance % stride_ == 0) {
     rank = distance / stride_;
   }
@@ -36,6 +43,17 @@ std::optional<PeList> PeList::slice(int start, int stride, int size) const {
   pes.reserve(static_cast<std::size_t>(size));
   for (int i = 0; i < size; ++i) pes.push_back((*this)[start + i * stride]);
   return PeList(std::move(pes));
+}
+
+PeList PeList::with_color(const std::vector<ColorAndKey>& choices, int color) const {
+  const auto choice_of = [&](int rank) { return choices[static_cast<std::size_t>(rank)]; };
+  std::vector<int> chosen;
+  for (int rank = 0; rank < size_; ++rank) {
+    if (choice_of(rank).color == color) chosen.push_back(rank);
+  }
+  std::ranges::stable_sort(chosen, {}, [&](int rank) { return choice_of(rank).key; });
+  for (int& entry : chosen) entry = (*this)[entry];
+  return PeList(std::move(chosen));
 }
 
 }  // namespace farside

@@ -8,6 +8,12 @@
 
 namespace farside {
 
+/// What a member gives to a split by colour.
+struct ColorAndKey {
+  int color;
+  int key;
+};
+
 /// Evenly spaced PEs take three numbers, however many they are. Others are listed.
 class FARSIDE_CORE_API PeList {
  public:
@@ -27,11 +33,15 @@ class FARSIDE_CORE_API PeList {
   /// Ranks start, start + stride and so on. Nothing if one is out of range, or comes twice.
   std::optional<PeList> slice(int start, int stride, int size) const;
 
+  /// Those that chose `color`, in the order of their keys and then of their ranks.
+  PeList with_color(const std::vector<ColorAndKey>& choices, int color) const;
+
  private:
   int start_ = 0;
   int stride_ = 1;
   int size_ = 0;
   std::vector<int> listed_;
+  std::vector<int> ranks_by_pe_;  ///< Of the listed PEs, for a binary search.
 };
 
 }  // namespace farside
