@@ -3,7 +3,7 @@
 //
 //   oshcc -O2 sort.c -o sort && oshrun -n 4 ./sort [KEYS_PER_PE]
 
-#include <shmem.h>
+#include <shmemx.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -38,7 +38,7 @@ static uint64_t scramble(uint64_t x) {
 }
 
 static Keys random_keys(size_t count) {
-  const Keys keys = {allocated(calloc(count, sizeof(uint64_t))), count};
+  const Keys keys = {allocated(shmem_calloc(count, sizeof(uint64_t))), count};
   for (size_t i = 0; i < count; i++) keys.key[i] = scramble(me * count + i);
   return keys;
 }
@@ -50,9 +50,9 @@ static int compare(const void* left, const void* right) {
 
 static void sort_locally(Keys keys) { qsort(keys.key, keys.count, sizeof(uint64_t), compare); }
 
-// Cuts this PE's sorted keys into one slice for each PE. All PEs cut at the same values, chosen
-// from a sample of everybody's keys so that the buckets come out nearly equal.
-static Keys* cut_into_slices(Keys keys) {
+// Cuts this PE's sorted keys into one slice for each PE, measured in bytes. All PEs cut at the same
+// values, chosen from a sample of everybody's keys so that the buckets come out nearly equal.
+static void cut_into_slices(Keys keys, size_t* offsets, size_t* sizes) {
   static uint64_t my_samples[SAMPLES_PER_PE];
   for (size_t i = 0; i < SAMPLES_PER_PE; i++) {
     my_samples[i] = keys.key[i * keys.count / SAMPLES_PER_PE];
@@ -63,40 +63,36 @@ static Keys* cut_into_slices(Keys keys) {
   sort_locally(samples);
 
   // The smallest key of all is among the samples, so the slice for PE 0 takes all that is left.
-  Keys* slices = allocated(calloc(pes, sizeof(Keys)));
   size_t end = keys.count;
   for (int pe = pes - 1; pe >= 0; pe--) {
     const uint64_t lowest = samples.key[(size_t)pe * SAMPLES_PER_PE];
     size_t start = end;
     while (start > 0 && keys.key[start - 1] >= lowest) start--;
-    slices[pe] = (Keys){keys.key + start, end - start};
+    offsets[pe] = start * sizeof(uint64_t);
+    sizes[pe] = (end - start) * sizeof(uint64_t);
     end = start;
   }
   shmem_free(samples.key);
-  return slices;
 }
 
-// Puts each slice straight into its PE's bucket, and returns this PE's. Nobody has to receive.
-static Keys exchange(const Keys* slices) {
-  // One atomic addition claims a place in a bucket, whoever else is claiming one.
-  size_t* place = allocated(calloc(pes, sizeof(size_t)));
-  for (int pe = 0; pe < pes; pe++) {
-    place[pe] = shmem_size_atomic_fetch_add(&bucket_size, slices[pe].count, pe);
-  }
-  shmem_barrier_all();
+// Sends each slice to its PE, and returns the bucket of those that come to this one.
+static Keys exchange(Keys keys) {
+  size_t offsets[pes], sizes[pes];
+  cut_into_slices(keys, offsets, sizes);
 
   // A symmetric allocation has the same size on every PE, so it must fit the largest bucket.
-  static size_t largest;
-  shmem_size_max_reduce(SHMEM_TEAM_WORLD, &largest, &bucket_size, 1);
-  const Keys bucket = {allocated(shmem_malloc(largest * sizeof(uint64_t))), bucket_size};
+  size_t* totals = allocated(shmem_malloc(sizeof sizes));
+  for (int pe = 0; pe < pes; pe++) totals[pe] = sizes[pe];
+  shmem_size_sum_reduce(SHMEM_TEAM_WORLD, totals, totals, pes);
+  size_t room = 0, received;
+  for (int pe = 0; pe < pes; pe++) room = totals[pe] > room ? totals[pe] : room;
+  shmem_free(totals);
 
-  for (int step = 0; step < pes; step++) {
-    const int pe = (me + step) % pes;  // Each PE starts elsewhere, to spread the traffic.
-    shmem_uint64_put_nbi(bucket.key + place[pe], slices[pe].key, slices[pe].count, pe);
-  }
-  shmem_barrier_all();
-  free(place);
-  return bucket;
+  uint64_t* bucket = allocated(shmem_malloc(room));
+  shmemx_team_alltoallv_packed(bucket, room, &received, keys.key, offsets, sizes, SHMEM_TEAM_WORLD,
+                               NULL);
+  bucket_size = received / sizeof(uint64_t);
+  return (Keys){bucket, bucket_size};
 }
 
 static uint64_t sum_over_pes(uint64_t value) {
@@ -134,8 +130,7 @@ static bool sort_and_verify(size_t keys_per_pe) {
   const uint64_t checksum_before = checksum(keys);
 
   sort_locally(keys);
-  Keys* slices = cut_into_slices(keys);
-  const Keys bucket = exchange(slices);
+  const Keys bucket = exchange(keys);
   sort_locally(bucket);
 
   const bool in_order = count_out_of_order(bucket) == 0;
@@ -149,8 +144,7 @@ static bool sort_and_verify(size_t keys_per_pe) {
   }
 
   shmem_free(bucket.key);
-  free(slices);
-  free(keys.key);
+  shmem_free(keys.key);
   return in_order && intact;
 }
 

@@ -9,6 +9,7 @@ farside_layer(shmem
   collective_call.cpp
   context_watch.cpp
   contexts.cpp
+  exchanges.cpp
   extensions.cpp
   fortran.cpp
   library.cpp

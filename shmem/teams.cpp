@@ -1,7 +1,10 @@
 #include "shmem/teams.hpp"
 
+#include <shmemx.h>
+
 #include <algorithm>
 #include <utility>
+#include <vector>
 
 #include "base/diagnostics.hpp"
 #include "base/hash.hpp"
@@ -38,7 +41,8 @@ bool is_within_limit(Routine routine, const BlockingCall& meeting, std::size_t w
   return meeting->reduced(ReduceOp::max, int{is_full}) == 0;
 }
 
-/// Every member of `parent` calls this equally often, so all work out the same id.
+/// Every member of `parent` calls this equally often, so all work out the same id. One that is not
+/// among `pes` may give any list that lacks it.
 void make_child(Routine routine, Team& parent, PeList pes, TeamRequest request) {
   Library& state = library(routine);
   const std::uint64_t id = hash_of(parent.group->id(), ++parent.splits, pes[0]);
@@ -86,6 +90,77 @@ int split_2d(Routine routine, shmem_team_t parent, int xrange, TeamRequest row,
   make_child(routine, *team, group.pes().slice(row_start, 1, row_size).value(), row);
   make_child(routine, *team, group.pes().slice(x, width, column_size).value(), column);
   return 0;
+}
+
+int split_3d(Routine routine, shmem_team_t parent, std::array<int, 3> ranges,
+             std::array<shmem_team_t*, 3> axes) noexcept {
+  for (shmem_team_t* axis : axes) *axis = SHMEM_TEAM_INVALID;
+  Team* team = find_team(routine, parent);
+  if (!team) return kFailed;
+  Group& group = *team->group;
+  int volume = 1;
+  for (const int range : ranges) {
+    if (range < 1 || range > group.size() / volume) return kFailed;
+    volume *= range;
+  }
+
+  abandon_call_if_cut_off();
+  const BlockingCall meeting(
+      group, call_of(Kind::split_3d, routine, " with xrange %td, yrange %td and zrange %td",
+                     ranges[0], ranges[1], ranges[2]));
+  const bool is_inside = group.rank() < volume;
+  if (!is_within_limit(routine, meeting, is_inside ? axes.size() : 0)) return kFailed;
+  int stride = 1;
+  for (std::size_t axis = 0; axis < axes.size(); stride *= ranges[axis++]) {
+    const int start = group.rank() - group.rank() / stride % ranges[axis] * stride;
+    make_child(routine, *team,
+               is_inside ? group.pes().slice(start, stride, ranges[axis]).value() : PeList(),
+               {nullptr, 0, axes[axis]});
+  }
+  return 0;
+}
+
+int split_by_color(Routine routine, shmem_team_t parent, ColorAndKey choice,
+                   shmem_team_t* child) noexcept {
+  *child = SHMEM_TEAM_INVALID;
+  Team* team = find_team(routine, parent);
+  if (!team) return kFailed;
+  const bool joins = choice.color != SHMEMX_COLOR_UNDEFINED;
+  if (joins && choice.color < 0) {
+    fatal(routine,
+          "color %d is negative.\nUse 0 or more, or SHMEMX_COLOR_UNDEFINED to join no team.",
+          choice.color);
+  }
+
+  Group& group = *team->group;
+  abandon_call_if_cut_off();
+  const BlockingCall meeting(group, call_of(Kind::split_color, routine));
+  if (!is_within_limit(routine, meeting, joins ? 1 : 0)) return kFailed;
+  std::vector<ColorAndKey> choices(static_cast<std::size_t>(group.size()));
+  meeting->run(&Group::all_gather, choices.data(), &choice, Parts(sizeof choice));
+  make_child(routine, *team, joins ? group.pes().with_color(choices, choice.color) : PeList(),
+             {nullptr, 0, child});
+  return 0;
+}
+
+void create_strided(Routine routine, int start, int stride, int size, shmem_team_t* team) noexcept {
+  *team = SHMEM_TEAM_INVALID;
+  Library& state = library(routine);
+  auto pes = state.everyone().pes().slice(start, stride, size);
+  if (!pes) {
+    fatal(routine,
+          "PE_start %d, PE_stride %d and PE_size %d do not give distinct PEs of the job's %d.\n"
+          "Keep PE_start + (PE_size - 1) * PE_stride in range, with PE_size at least 1.",
+          start, stride, size, state.job().size());
+  }
+  if (!pes->rank_of(state.job().pe())) return;
+
+  // The active set of the same PEs stands in for a parent, as the source of a fresh id.
+  Group& set = state.active_sets().group(start, stride, size, {});
+  abandon_call_if_cut_off();
+  const BlockingCall meeting(set, call_of(Kind::split_strided, routine));
+  if (!is_within_limit(routine, meeting, 1)) return;
+  *team = state.add_team(std::move(*pes), set.make_twin()->id(), {});
 }
 
 void destroy_team(Routine routine, shmem_team_t team) noexcept {

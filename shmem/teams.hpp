@@ -1,6 +1,9 @@
 // Making, asking about and destroying teams.
 #pragma once
 
+#include <array>
+#include <utility>
+
 #include "shmem/library.hpp"
 
 namespace farside::shmem {
@@ -16,6 +19,13 @@ int split_strided(Routine routine, shmem_team_t parent, int start, int stride, i
                   TeamRequest request) noexcept;
 int split_2d(Routine routine, shmem_team_t parent, int xrange, TeamRequest row,
              TeamRequest column) noexcept;
+/// `ranges` and `axes` are in the order x, y, z. Neighbours in the parent differ in x.
+int split_3d(Routine routine, shmem_team_t parent, std::array<int, 3> ranges,
+             std::array<shmem_team_t*, 3> axes) noexcept;
+int split_by_color(Routine routine, shmem_team_t parent, ColorAndKey choice,
+                   shmem_team_t* child) noexcept;
+/// Cray's, which has no parent and is collective over the new team alone.
+void create_strided(Routine routine, int start, int stride, int size, shmem_team_t* team) noexcept;
 void destroy_team(Routine routine, shmem_team_t team) noexcept;
 
 int team_rank(Routine routine, shmem_team_t team) noexcept;

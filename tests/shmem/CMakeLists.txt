@@ -10,10 +10,12 @@ set_source_files_properties(generic_routines.c PROPERTIES COMPILE_DEFINITIONS FA
 
 add_executable(shmem_suite
   collectives_test.cpp
+  exchanges_test.cpp
   extensions_test.cpp
   heap_test.cpp
   relocated_test.cpp
   rma_test.cpp
+  splits_test.cpp
   sync_test.cpp
   teams_test.cpp)
 target_link_libraries(shmem_suite PRIVATE suite_harness)
@@ -38,6 +40,11 @@ target_link_libraries(mistakes PRIVATE farside)
 farside_test(mistakes_test mistakes_test.cpp NEEDS oshrun mistakes farside-unruly)
 target_compile_definitions(mistakes_test PRIVATE
   MISTAKES="$<TARGET_FILE:mistakes>" UNRULY="$<TARGET_FILE:farside-unruly>")
+
+add_executable(wrong_exchanges wrong_exchanges.c)
+target_link_libraries(wrong_exchanges PRIVATE farside)
+farside_test(wrong_exchanges_test wrong_exchanges_test.cpp NEEDS oshrun wrong_exchanges)
+target_compile_definitions(wrong_exchanges_test PRIVATE PROGRAM="$<TARGET_FILE:wrong_exchanges>")
 
 farside_test(inline_test inline_test.cpp NEEDS oshrun wrappers farside-unruly)
 target_compile_definitions(inline_test PRIVATE UNRULY="$<TARGET_FILE:farside-unruly>")

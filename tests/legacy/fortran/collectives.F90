@@ -47,6 +47,10 @@ contains
     SIZED(alltoall, shmem_alltoall64, 8)
     SIZED(alltoalls, shmem_alltoalls32, 4)
     SIZED(alltoalls, shmem_alltoalls64, 8)
+    NAMED(alltoallv, shmem_alltoallv)
+    NAMED(alltoallv, shmemx_alltoallv)
+    NAMED(alltoallv, shmem_alltoallv_packed)
+    NAMED(alltoallv, shmemx_alltoallv_packed)
     NAMED(reduction, shmem_int2_sum_to_all)
     NAMED(reduction, shmem_int2_prod_to_all)
     NAMED(reduction, shmem_int2_min_to_all)
@@ -149,6 +153,30 @@ contains
     call reset_buffers
     call routine(dest, source, 2, 3, nelems, start, log_stride, members, psync)
     call expect_exchange(name, bytes, 2, 3)
+  end subroutine
+
+  ! Each member sends its rank plus one bytes to every member, from the offset of that one's rank.
+  subroutine alltoallv(routine, name)
+    external :: routine
+    character(*), intent(in) :: name
+    integer(8), dimension(members) :: t_offsets, t_sizes, s_offsets, s_sizes
+    integer(8) :: t_size
+    integer :: i
+    call reset_buffers
+    s_offsets = [(i, i = 0, members - 1)]
+    s_sizes = rank + 1
+    if (index(name, '_packed') > 0) then
+      ! Read as a default INTEGER, this length would be 0.
+      call routine(dest, 2_8**32, t_size, source, s_offsets, s_sizes, &
+                   start, log_stride, members, psync)
+      call expect(t_size == members * (members + 1) / 2, name // ', t_size')
+    else
+      t_offsets = s_offsets * (s_offsets + 1) / 2
+      call routine(dest, t_offsets, t_sizes, source, s_offsets, s_sizes, &
+                   start, log_stride, members, psync)
+      call expect(all(t_sizes == s_offsets + 1), name // ', t_sizes')
+    end if
+    call expect_dest([(elements(member(i), 1, rank, i + 1, 1, 1), i = 0, members - 1)], name)
   end subroutine
 
   subroutine expect_exchange(name, bytes, dst, sst)

@@ -234,6 +234,43 @@ static void test_sized_types(void) {
   SIZED_AMO_TYPES(WAIT_UNTIL, shmemx)
 }
 
+/* ---- Cray's collectives and teams ---- */
+
+/* Every PE sends the front of its source to the next one, and nothing to the others. */
+static void test_exchanges(void) {
+  static long p_alltoall[_SHMEM_ALLTOALL_SYNC_SIZE];
+  size_t offsets[kRoom] = {0}, sent[kRoom] = {0}, received[kRoom], total;
+  sent[next] = kCount;
+  reset();
+  shmem_alltoallv(dest, offsets, received, source, offsets, sent, 0, 0, pes, p_alltoall);
+  EXPECT(received[previous] == kCount && received[me] == 0);
+  expect_from(previous, 1, "shmem_alltoallv");
+  reset();
+  shmem_alltoallv_packed(dest, kCount, &total, source, offsets, sent, 0, 0, pes, p_alltoall);
+  EXPECT(total == kCount);
+  expect_from(previous, 1, "shmem_alltoallv_packed");
+}
+
+/* The even PEs make more teams than the odd ones, and then all make one together. */
+static void test_teams(void) {
+  shmem_team_t teams[2], reversed;
+  const int alike = (pes + 1 - me % 2) / 2, count = 2 - me % 2;
+  for (int i = 0; i < count; i++) shmemx_team_create_strided(me % 2, 2, alike, &teams[i]);
+  for (int i = 0; i < count; i++) {
+    EXPECT(shmem_team_my_pe(teams[i]) == me / 2 && shmem_team_n_pes(teams[i]) == alike);
+    shmem_team_sync(teams[i]);
+  }
+  for (int i = 0; i < count; i++) shmemx_team_destroy(&teams[i]);
+  EXPECT(teams[0] == SHMEM_TEAM_INVALID);
+
+  shmemx_team_create_strided(0, 1, pes, &teams[0]);
+  shmemx_team_split(teams[0], 5, -me, &reversed);
+  shmemx_team_destroy(&teams[0]);
+  EXPECT(shmem_team_my_pe(reversed) == pes - 1 - me);
+  shmem_team_sync(reversed);
+  shmemx_team_destroy(&reversed);
+}
+
 /* ---- The node ---- */
 
 #define NODE(x, unused)                                                        \
@@ -266,6 +303,8 @@ int main(void) {
   test_atomics();
   test_contention_for_neighbouring_shorts();
   test_sized_types();
+  test_exchanges();
+  test_teams();
   BOTH(NODE, )
   shmem_finalize();
   return 0;
