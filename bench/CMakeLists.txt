@@ -13,6 +13,7 @@ add_library(oshbench_objects OBJECT
   oshbench/gups.c
   oshbench/halo.c
   oshbench/library.c
+  oshbench/nonblocking.c
   oshbench/threads.c
   oshbench/transfer.c
   oshbench/word.c

@@ -18,7 +18,6 @@ add_library(mpi_abi_layer OBJECT
   datatype/representations.cpp
   datatype/signature.cpp
   datatype/type_constructors.cpp
-  request/buffer_in_flight.cpp
   request/completion.cpp
   request/generalized.cpp
   request/request.cpp

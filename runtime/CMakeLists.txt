@@ -31,6 +31,7 @@ farside_layer(runtime
   collectives/tiers.cpp
   collectives/trees.cpp
   job/block_table.cpp
+  job/buffer_in_flight.cpp
   job/call_stack.cpp
   job/job.cpp
   job/job_info.cpp

@@ -16,9 +16,11 @@ farside_layer(shmem
   lock_seats.cpp
   locks.cpp
   memory.cpp
+  open_requests.cpp
   ordering.cpp
   pending_puts.cpp
   race_events.cpp
+  requests.cpp
   rma.cpp
   setup.cpp
   teams.cpp

@@ -47,6 +47,12 @@ constexpr Call call_of(Kind kind, const char* routine, const char* pattern = "",
           kind == Kind::broadcast || kind == Kind::scan ? Call::Reach::one_way : Call::Reach::all};
 }
 
+/// A call that does not block matches only its like.
+constexpr Call as_nonblocking(Call call) {
+  call.essence = ~call.essence;
+  return call;
+}
+
 /// A routine's name holds its type and its operation.
 inline Call with_equal_names(Call call) {
   call.essence = hash_of(call.essence, std::hash<std::string_view>{}(call.routine));

@@ -79,7 +79,32 @@ void CollectiveCall::require_operands(void* dest, const void* source, std::size_
   require_dest(dest, bytes);
   require_source(source, bytes);
   require_apart(dest, bytes, source, bytes, InPlace::allowed);
-  note_read(source, bytes);
+}
+
+template <class Write, class... Arguments>
+[[gnu::always_inline]] inline int CollectiveCall::perform(Call call, Flow flow, Operands operands,
+                                                          Write write,
+                                                          const Arguments&... arguments) const {
+  if (request_) [[unlikely]] {
+    return start(call.copy(), flow, operands,
+                 [=, this](Schedule& schedule) { (group_.*write)(schedule, arguments...); });
+  }
+  note_read(operands.source, operands.source_bytes);
+  meet(call, flow)->run(write, arguments...);
+  if (call.reach == Call::Reach::one_way) group_.learn_of_board();
+  return note_written(operands.dest, operands.dest_bytes);
+}
+
+int CollectiveCall::start(Call call, Flow flow, Operands operands,
+                          FunctionRef<void(Schedule&)> write) const noexcept {
+  *request_ = current_library->requests().start(group_, as_nonblocking(as_checked(call)), flow,
+                                                operands, write);
+  return 0;
+}
+
+int CollectiveCall::start_sync() const noexcept {
+  return start(call_of(Kind::sync, routine_), {}, {},
+               [this](Schedule& schedule) { group_.barrier(schedule); });
 }
 
 int CollectiveCall::barrier() const noexcept {
@@ -98,11 +123,10 @@ int CollectiveCall::broadcast(void* dest, const void* source, std::size_t bytes,
     require_dest(dest, bytes);
   }
   if (is_root) require_apart(dest, bytes, source, bytes, InPlace::allowed);
-  if (is_root) note_read(source, bytes);
-  meet(call_of(Kind::broadcast, routine_, " with %tu bytes and PE_root %td", bytes, root),
-       {Flow::Way::from_root, root})
-      ->run(&Group::broadcast, dest, source, bytes, root);
-  return note_written(dest, is_root && dest == source ? 0 : bytes);
+  return perform(call_of(Kind::broadcast, routine_, " with %tu bytes and PE_root %td", bytes, root),
+                 {Flow::Way::from_root, root},
+                 {source, is_root ? bytes : 0, dest, is_root && dest == source ? 0 : bytes},
+                 &Group::broadcast, dest, source, bytes, root);
 }
 
 int CollectiveCall::collect(void* dest, const void* source, std::size_t bytes) const noexcept {
@@ -125,10 +149,10 @@ int CollectiveCall::fcollect(void* dest, const void* source, std::size_t bytes) 
   require_dest(dest, from_each(bytes));
   require_source(source, bytes);
   require_apart(dest, from_each(bytes), source, bytes, InPlace::refused);
-  note_read(source, bytes);
   const Call call = call_of(Kind::fcollect, routine_, " with %tu bytes", bytes);
-  bytes == 0 ? meet(call)->sync() : meet(call)->run(&Group::all_gather, dest, source, Parts(bytes));
-  return note_written(dest, from_each(bytes));
+  if (bytes == 0) return perform(call, {}, {}, &Group::barrier);
+  return perform(call, {}, {source, bytes, dest, from_each(bytes)}, &Group::all_gather, dest,
+                 source, Parts(bytes));
 }
 
 int CollectiveCall::alltoall(void* dest, const void* source, std::size_t element_bytes,
@@ -136,10 +160,7 @@ int CollectiveCall::alltoall(void* dest, const void* source, std::size_t element
                              std::ptrdiff_t source_stride) const noexcept {
   const Call call = call_of(Kind::alltoall, routine_, " with nelems %tu, dst %td and sst %td",
                             count, dest_stride, source_stride);
-  if (count == 0) {
-    meet(call)->sync();
-    return 0;
-  }
+  if (count == 0) return perform(call, {}, {}, &Group::barrier);
   if (dest_stride < 1 || source_stride < 1) {
     fatal(routine_, "dst %td and sst %td are not both positive.\nUse strides of 1 or more.",
           dest_stride, source_stride);
@@ -152,9 +173,8 @@ int CollectiveCall::alltoall(void* dest, const void* source, std::size_t element
   const std::size_t solid =
       dest_stride == 1 && source_stride == 1 ? from_each(exchange.bytes()) : element_bytes;
   require_apart(dest, solid, source, solid, InPlace::refused);
-  note_read(source, solid);
-  meet(call)->run(&Group::all_to_all, dest, source, exchange);
-  return note_written(dest, solid);
+  return perform(call, {}, {source, solid, dest, solid}, &Group::all_to_all, dest, source,
+                 exchange);
 }
 
 int CollectiveCall::reduce(void* dest, const void* source, std::size_t count, ReduceOp op,
@@ -163,9 +183,9 @@ int CollectiveCall::reduce(void* dest, const void* source, std::size_t count, Re
   const std::size_t bytes = bytes_of(count, reducer.element_bytes);
   require_operands(dest, source, bytes);
   const Call call = call_of(Kind::reduce, routine_, " with nreduce %tu", count);
-  count == 0 ? meet(call)->sync()
-             : meet(call)->run(&Group::reduce, dest, source, bytes, reducer, kAllRanks);
-  return note_written(dest, bytes);
+  if (count == 0) return perform(call, {}, {}, &Group::barrier);
+  return perform(call, {}, {source, bytes, dest, bytes}, &Group::reduce, dest, source, bytes,
+                 reducer, kAllRanks);
 }
 
 void CollectiveCall::to_all(void* dest, const void* source, int count, ReduceOp op,
@@ -179,9 +199,8 @@ int CollectiveCall::scan(void* dest, const void* source, std::size_t count, Scan
   const Reducer reducer = find_reducer(ReduceOp::sum, element);
   const std::size_t bytes = bytes_of(count, reducer.element_bytes);
   require_operands(dest, source, bytes);
-  meet(call_of(Kind::scan, routine_, " with nelems %tu", count), {Flow::Way::upwards})
-      ->run(&Group::scan, dest, source, bytes, reducer, kind);
-  return note_written(dest, bytes);
+  return perform(call_of(Kind::scan, routine_, " with nelems %tu", count), {Flow::Way::upwards},
+                 {source, bytes, dest, bytes}, &Group::scan, dest, source, bytes, reducer, kind);
 }
 
 }  // namespace farside::shmem

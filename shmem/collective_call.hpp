@@ -6,6 +6,7 @@
 #include "shmem/arguments.hpp"
 #include "shmem/ordering.hpp"
 #include "shmem/race_events.hpp"
+#include "shmem/requests.hpp"
 
 namespace farside::shmem {
 
@@ -16,11 +17,17 @@ class CollectiveCall {
  public:
   CollectiveCall(Routine routine, shmem_team_t team) noexcept
       : routine_(routine), group_(*library(routine).team(routine, team).group) {}
+  /// Its `sync`, `broadcast`, `fcollect`, `alltoall` or `reduce` only starts, and gives a request.
+  CollectiveCall(Routine routine, shmem_team_t team, shmemx_req_h* request) noexcept
+      : CollectiveCall(routine, team) {
+    request_ = &require_request(routine, request);
+  }
   CollectiveCall(Routine routine, int start, int log_stride, int size, const void* p_sync) noexcept;
 
   Group& members() const { return group_; }
 
   int sync() const noexcept {
+    if (request_) return start_sync();
     synchronize(routine_, group_);
     return 0;
   }
@@ -46,11 +53,19 @@ class CollectiveCall {
   enum class InPlace : bool { refused, allowed };
 
   static bool checks_fully() { return current_library->job().checks_fully(); }
-  BlockingCall meet(Call call, Flow flow = {}) const {
+  Call as_checked(Call call) const {
     abandon_call_if_cut_off();
     if (call.reach == Call::Reach::one_way && group_.is_on_board()) call.reach = Call::Reach::all;
-    return {group_, checks_fully() ? with_equal_names(call) : call, flow};
+    return checks_fully() ? with_equal_names(call) : call;
   }
+  BlockingCall meet(Call call, Flow flow = {}) const { return {group_, as_checked(call), flow}; }
+  /// Runs or starts one of `Group`'s collectives, with its further arguments.
+  template <class Write, class... Arguments>
+  int perform(Call call, Flow flow, Operands operands, Write write,
+              const Arguments&... arguments) const;
+  int start(Call call, Flow flow, Operands operands,
+            FunctionRef<void(Schedule&)> write) const noexcept;
+  int start_sync() const noexcept;
   // A collective reads its source before it arrives, and writes its dest until it departs.
   void note_read(const void* source, std::size_t bytes) const {
     if (races::is_on()) note_used(routine_, source, bytes, Access::read);
@@ -71,6 +86,7 @@ class CollectiveCall {
 
   Routine routine_;
   Group& group_;
+  shmemx_req_h* request_ = nullptr;  ///< Null if the call blocks.
 };
 
 }  // namespace farside::shmem

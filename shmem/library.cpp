@@ -41,6 +41,7 @@ Library::Library(Job& job, std::uint64_t generation)
 
 void Library::close(Routine routine) {
   activity.routine = routine;
+  requests_.close(routine);
   while (!teams_.empty()) remove_team(routine, **teams_.begin());
   retire_contexts_of(routine, world_);
   retire_contexts_of(routine, shared_);
@@ -98,6 +99,7 @@ shmem_team_t Library::add_team(PeList pes, std::uint64_t id, shmem_team_config_t
 }
 
 void Library::remove_team(Routine routine, Team& team) {
+  requests_.finish_those_on(*team.group);
   retire_contexts_of(routine, team);
   {
     const std::lock_guard lock(mutex_);

@@ -13,6 +13,7 @@
 #include "shmem/active_sets.hpp"
 #include "shmem/handles.hpp"
 #include "shmem/lock_seats.hpp"
+#include "shmem/open_requests.hpp"
 
 namespace farside::shmem {
 
@@ -39,6 +40,7 @@ class Library : Pinned {
   Group& everyone() { return *world_.group; }
   ActiveSets& active_sets() { return active_sets_; }
   LockSeats& lock_seats() { return lock_seats_; }
+  OpenRequests& requests() { return requests_; }
 
   // These end the job unless the handle is valid.
   Team& team(Routine routine, shmem_team_t handle) {
@@ -68,6 +70,7 @@ class Library : Pinned {
   Team shared_;
   ActiveSets active_sets_;
   LockSeats lock_seats_;
+  OpenRequests requests_{job_};
   std::mutex mutex_;  ///< For `teams_`, and each team's contexts.
   std::unordered_set<Team*> teams_;
   std::atomic<std::size_t> contexts_{0};

@@ -32,6 +32,8 @@ class Fabric {
 
   /// Has the progress thread poll, and call `Receiver::serve`, within about a millisecond.
   virtual void poll_soon() = 0;
+  /// The same within microseconds, for a program that is leaving the library with tasks under way.
+  virtual void take_over() = 0;
 
   /// From now on, a stream that a further thread is the first to use gets a channel of its own. The
   /// others share channel 0, which has the eager rings and one connection to each peer.

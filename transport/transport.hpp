@@ -24,7 +24,7 @@ enum class Dispatch : std::uint8_t {
   waking,  ///< The same, and the target handles it even if its program computes.
 };
 
-/// Both calls may send, and start operations. They never wait or poll.
+/// Its calls may send, and start operations. They never wait or poll.
 class Receiver {
  public:
   /// The message is aligned to 8 bytes, and lasts for the call. Any thread that polls may call.
@@ -32,6 +32,11 @@ class Receiver {
 
   /// The progress thread calls it when it has been asked to poll, with no lock of the network's.
   virtual void serve() = 0;
+
+  /// While it has, the progress thread advances them, with no lock, unless the program polls.
+  virtual bool has_tasks() const { return false; }
+  /// Returns whether there was anything to do.
+  virtual bool advance_tasks() { return false; }
 
  protected:
   ~Receiver() = default;

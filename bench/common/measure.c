@@ -40,23 +40,26 @@ static Trial start_trial(const Case* c, const Arena* arena, int threads) {
   return trial;
 }
 
+typedef enum { WHOLE, COUNTED } Part;
+
 /// The nanoseconds that the slowest PE took for `count` iterations.
-static long sample(const Row* row, Trial* trial, long count) {
+static long sample(const Row* row, Trial* trial, long count, Part part) {
   const long begin = trial->iterations;
   trial->iterations += count;
   library_barrier();
   if (row->only_pe_0_runs && trial->me != 0) return max_over_pes(0);
+  trial->uncounted_ns = 0;
   const long start = now_ns();
   row->run(trial, begin, begin + count);
-  return max_over_pes(now_ns() - start);
+  return max_over_pes(now_ns() - start - (part == COUNTED ? trial->uncounted_ns : 0));
 }
 
 /// Returns the number of iterations that fill a sample.
 static long warm_up(const Row* row, Trial* trial, long sample_ns) {
   for (long count = 1;; count *= MAX_GROWTH) {
     // The better of two, so that a page fault or a lost time slice does not end the search.
-    const long first = sample(row, trial, count);
-    const long second = sample(row, trial, count);
+    const long first = sample(row, trial, count, WHOLE);
+    const long second = sample(row, trial, count, WHOLE);
     const long elapsed = first < second ? first : second;
     if (elapsed * MAX_GROWTH >= sample_ns) return count * sample_ns / elapsed + 1;
   }
@@ -77,7 +80,9 @@ static Result take_samples(const Row* row, Trial* trial, long sample_ns) {
   const double operations = (double)(count * operations_in_iteration(row));
 
   double times[SAMPLES];
-  for (int i = 0; i < SAMPLES; i++) times[i] = (double)sample(row, trial, count) / operations;
+  for (int i = 0; i < SAMPLES; i++) {
+    times[i] = (double)sample(row, trial, count, COUNTED) / operations;
+  }
   qsort(times, SAMPLES, sizeof times[0], compare);
   return (Result){.median = times[SAMPLES / 2], .least = times[0], .most = times[SAMPLES - 1]};
 }

@@ -40,6 +40,7 @@ typedef struct {
   int me, pes;
   int next, previous;  ///< This PE's neighbours in a ring.
   long iterations;     ///< How many have run so far, the warm-up included.
+  long uncounted_ns;   ///< The part of a run that its row leaves out of the result.
   long wrong;          ///< How many wrong values this PE has seen.
 } Trial;
 

@@ -26,6 +26,7 @@ extern const Row transfer_rows[];
 extern const Row burst_rows[];
 extern const Row thread_rows[];
 extern const Row collective_rows[];
+extern const Row nonblocking_rows[];
 extern const Row gups_rows[];
 extern const Row halo_rows[];
 extern const Row bucket_sort_rows[];

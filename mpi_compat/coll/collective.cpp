@@ -35,8 +35,7 @@ class Collective::Pending final : private CheckedCall, public Scheduled {
       : CheckedCall(parent, call),
         Scheduled((twin ? *twin : parent).schedule(false)),
         twin_(std::move(twin)) {
-    log();
-    if (has_barrier()) parent.barrier(schedule);
+    begin_nonblocking(schedule);
   }
 
   void finish() override {

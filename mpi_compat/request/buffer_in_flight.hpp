@@ -1,30 +1,22 @@
-// A buffer that belongs to a request, which check=full keeps the program from using.
+// The runtime's buffer in flight, for data that a datatype describes.
 #pragma once
 
-#include <atomic>
-#include <cstdint>
-#include <optional>
-
 #include "mpi_compat/datatype/data.hpp"
-#include "runtime/job/program_call.hpp"
-#include "runtime/races/terms.hpp"
-#include "runtime/races/use.hpp"
+#include "mpi_compat/datatype/ranges.hpp"
+#include "runtime/job/buffer_in_flight.hpp"
 
 namespace farside::mpi {
 
-/// The race detector finds the accesses that it sees, and a digest any other change of a source.
 class BufferInFlight {
  public:
-  void begin(const Data& data, races::Use use);
-  /// The operation, which `call` has started, is complete. Ends the job if its source has changed.
-  void complete(const ProgramCall& call);
-  /// The same, with no look at the source. Several threads may call it at once.
-  void release();
+  void begin(const Data& data, races::Use use) {
+    buffer_.begin([data](races::RangeVisitor visit) { ranges_of(data)(visit); }, data.size(), use);
+  }
+  void complete(const ProgramCall& call) { buffer_.complete(call, "send buffer"); }
+  void release() { buffer_.release(); }
 
  private:
-  std::atomic<races::BatchNumber> batch_ = 0;
-  std::optional<Data> source_;
-  std::optional<std::uint64_t> digest_;
+  farside::BufferInFlight buffer_;
 };
 
 }  // namespace farside::mpi

@@ -1,6 +1,7 @@
 // One call of a collective by the program, as the group's log sees it.
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <optional>
 #include <string>
@@ -31,9 +32,11 @@ class FARSIDE_CORE_API CheckedCall : Pinned {
   /// Whether the call must begin with one, after a run of one-way calls.
   bool has_barrier() const { return has_barrier_; }
 
-  /// For a call that does not block, and so may be followed by others before it is done.
-  void log() noexcept {
-    if (group_.is_checked() && !std::exchange(is_logged_, true)) group_.log().add(logged_);
+  /// For a call that does not block, and so may be followed by others before it is done. It comes
+  /// before the call's own steps are written.
+  void begin_nonblocking(Schedule& schedule) noexcept {
+    log();
+    if (has_barrier_) group_.barrier(schedule);
   }
 
   /// When this member has done its part.
@@ -46,6 +49,9 @@ class FARSIDE_CORE_API CheckedCall : Pinned {
   void linger() noexcept;
 
  private:
+  void log() noexcept {
+    if (group_.is_checked() && !std::exchange(is_logged_, true)) group_.log().add(logged_);
+  }
   void log_one_way() noexcept;
 
   Group& group_;
@@ -83,6 +89,34 @@ class BlockingCall final : Awaited {
   Group& group_;
   CheckedCall checked_;
   std::optional<CallOrder> order_;
+};
+
+/// A checked call that does not block, and whose steps never call the program. Its group must last
+/// until it is done, and it must itself.
+class BackgroundCall final : private Task, Pinned {
+ public:
+  BackgroundCall(Group& group, const Call& call) noexcept;
+
+  void start(FunctionRef<void(Schedule&)> write) noexcept;
+  /// Acquire pairs with the release in `finish`, after which the buffers are the program's.
+  bool is_done() const { return is_done_.load(std::memory_order_acquire); }
+  /// Before the calling thread polls for it.
+  void attend() noexcept;
+
+  // These two are for use until it is done.
+  const Group& group() const { return group_; }
+  CheckedCall& checked() { return checked_; }
+
+ private:
+  Advance advance() override { return schedule_.advance(); }
+  void finish() override;
+
+  Group& group_;
+  Messenger& messenger_;
+  Stream& stream_;
+  CheckedCall checked_;
+  Schedule schedule_;
+  std::atomic<bool> is_done_{false};
 };
 
 }  // namespace farside

@@ -39,6 +39,11 @@ class Graph : Pinned {
   /// A node has finished by itself. The caller has locked the port.
   void notify(Node& node);
 
+  /// A peer's part of a task in the background is one too, and its program may be computing.
+  Dispatch dispatch() const {
+    return task_ && task_->is_in_background() ? Dispatch::waking : Dispatch::now;
+  }
+
   Port& port;
   std::optional<Receipt> receipt;  ///< Guarded by the port's lock, while it runs.
 

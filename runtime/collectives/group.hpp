@@ -28,8 +28,12 @@ class FARSIDE_CORE_API Group : Pinned {
   std::uint64_t id() const { return id_; }
   bool has_everyone() const { return size() == resources_.pes; }
   bool is_one_node() const { return is_one_node_; }
-  /// Then even a broadcast waits for everybody. Between blocking calls, all members say the same.
-  bool is_on_board() const { return is_one_node_ && node_.is_open(); }
+  /// Then even a broadcast waits for everybody. All members say the same, since it changes only in
+  /// `learn_of_board`.
+  bool is_on_board() const { return is_on_board_; }
+  /// Collective, after a blocking broadcast or scan. At other times a non-blocking call may have
+  /// opened the board on only some of the members.
+  void learn_of_board() { is_on_board_ = is_one_node_ && node_.is_open(); }
 
   /// An empty one, with the seal of the latest call.
   Schedule schedule(bool blocks) const {
@@ -91,6 +95,7 @@ class FARSIDE_CORE_API Group : Pinned {
 
  private:
   friend class BlockingCall;
+  friend class BackgroundCall;
   friend class CheckedCall;
 
   Group(Resources& resources, PeList pes, std::shared_ptr<const Tiers> tiers, std::uint64_t id,
@@ -128,6 +133,7 @@ class FARSIDE_CORE_API Group : Pinned {
   std::uint64_t calls_ = 0;
   std::uint64_t seal_ = 0;
   unsigned one_way_calls_ = 0;
+  bool is_on_board_ = false;
   /// The thread that is in a blocking call. Only the race detector keeps it.
   std::atomic<const Activity*> caller_{nullptr};
   std::shared_ptr<CallLog> log_;  ///< Null until it has something to keep.

@@ -26,6 +26,7 @@ class MessageStep final : public Node, private Transfer {
  private:
   Advance advance(Graph& graph) override {
     graph_ = &graph;
+    dispatch = graph.dispatch();
     if (pe != kReceives && (envelope.context & kCollectiveBit) != 0) {
       count(Counter::collective_messages);
       count(Counter::collective_bytes, data.size());

@@ -12,6 +12,9 @@ constexpr unsigned kPollsPerRound = 32;
 /// How many messages come by the inbox between two looks for an idle pipe.
 constexpr unsigned kRecallPeriod = 64;
 
+/// A program that is back for its task within this time has had nothing to overlap it with.
+constexpr std::chrono::microseconds kAtOnce{10};
+
 template <class Visit>
 void for_each_bit(std::uint32_t bits, Visit visit) {
   for (; bits != 0; bits &= bits - 1) visit(static_cast<unsigned>(std::countr_zero(bits)));
@@ -55,6 +58,28 @@ Tallies Messenger::tallies() {
   return sum;
 }
 
+// ---- Tasks in the background --------------------------------------------------------------------
+
+void Messenger::start_in_background(Stream& stream, Task& task) {
+  if (!wiring_.network) return stream.start(task);
+  task.is_in_background_ = true;
+  wiring_.background_tasks.fetch_add(1, std::memory_order_relaxed);
+  stream.start(task);
+  if (!has_tasks()) return;
+  // Waking the thread for nothing would cost as much as a short collective does.
+  returns_at_once_.load(std::memory_order_relaxed) ? wiring_.network->poll_soon()
+                                                   : wiring_.network->take_over();
+  latest_start_.store(std::chrono::steady_clock::now(), std::memory_order_relaxed);
+}
+
+void Messenger::note_return() {
+  const auto started = latest_start_.load(std::memory_order_relaxed);
+  if (started == decltype(started){}) return;
+  latest_start_.store({}, std::memory_order_relaxed);
+  returns_at_once_.store(std::chrono::steady_clock::now() - started < kAtOnce,
+                         std::memory_order_relaxed);
+}
+
 // ---- Polling ------------------------------------------------------------------------------------
 
 bool Messenger::poll_streams() {
@@ -62,17 +87,19 @@ bool Messenger::poll_streams() {
       !wiring_.has_threads.load(std::memory_order_relaxed) || polls++ % kPollsPerRound == 0;
   bool worked = false;
   for_each_bit(wiring_.streams_to_poll.load(std::memory_order_relaxed), [&](unsigned index) {
-    if (visits_all || !stream(index).is_another_threads()) worked |= stream(index).poll(true);
+    if (visits_all || !stream(index).is_another_threads()) {
+      worked |= stream(index).poll(Tasks::all);
+    }
   });
   return worked;
 }
 
 void Messenger::poll_all_next() { polls = 0; }
 
-bool Messenger::poll_in_background() {
+bool Messenger::poll_in_background(Tasks tasks) {
   bool worked = wiring_.inbox.has_message() && read_inbox();
   for_each_bit(wiring_.streams_to_poll.load(std::memory_order_relaxed),
-               [&](unsigned index) { worked |= stream(index).poll(false); });
+               [&](unsigned index) { worked |= stream(index).poll(tasks); });
   return worked;
 }
 

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <atomic>
+#include <chrono>
 #include <mutex>
 #include <optional>
 
@@ -27,10 +28,16 @@ class FARSIDE_CORE_API Messenger final : public Receiver, Pinned {
     return (wiring_.streams_to_poll.load(std::memory_order_relaxed) != 0 && poll_streams()) ||
            worked;
   }
-  /// The same for the library's own threads, which run no tasks.
-  bool poll_in_background();
+  /// The same for the library's own threads.
+  bool poll_in_background(Tasks tasks = Tasks::none);
   /// This thread's next poll leaves out no stream.
   static void poll_all_next();
+
+  /// As `Stream::start`, for a task that never calls the program. If there is a network, its
+  /// progress thread advances the task while the program does not poll.
+  void start_in_background(Stream& stream, Task& task);
+  /// The program has come back for such a task. How soon it does is a hint for the next one.
+  void note_return();
 
   /// Sends what waits for company.
   void send_packed() {
@@ -54,6 +61,10 @@ class FARSIDE_CORE_API Messenger final : public Receiver, Pinned {
 
   void deliver(Bytes message) override;
   void serve() override { poll_in_background(); }
+  bool has_tasks() const override {
+    return wiring_.background_tasks.load(std::memory_order_relaxed) != 0;
+  }
+  bool advance_tasks() override { return poll_in_background(Tasks::background); }
 
  private:
   bool read_inbox();
@@ -63,6 +74,9 @@ class FARSIDE_CORE_API Messenger final : public Receiver, Pinned {
 
   Wiring wiring_;
   std::atomic<int> exit_status_{-1};
+  // Relaxed: both are hints. The time is zero once the program has come back.
+  std::atomic<std::chrono::steady_clock::time_point> latest_start_{};
+  std::atomic<bool> returns_at_once_{false};
   std::array<std::optional<Stream>, kStreams> streams_;
 
   std::mutex reading_;  ///< For the inbox, and the rest.

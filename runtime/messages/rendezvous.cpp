@@ -55,7 +55,9 @@ void Stream::close(Rendezvous& rendezvous, std::optional<Kind> last_word) {
   Transfer& transfer = *rendezvous.transfer;
   const Receipt receipt = rendezvous.receipt;
   Peer& to = peer(rendezvous.pe);
-  const bool is_told = !last_word || post(to, header_for(*last_word, rendezvous.partner));
+  const Dispatch dispatch = std::max(transfer.dispatch, Dispatch::now);
+  const bool is_told =
+      !last_word || post(to, header_for(*last_word, rendezvous.partner), {}, dispatch);
   rendezvous_.erase(std::exchange(transfer.rendezvous, 0));
   if (is_told) return transfer.finish(receipt);
   to.backlog.back().finishes = &transfer;

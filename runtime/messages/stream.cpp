@@ -174,11 +174,11 @@ bool Stream::push_peers() {
   return worked;
 }
 
-bool Stream::work(bool runs_tasks) {
+bool Stream::work(Tasks tasks) {
   std::unique_lock lock(mutex_, std::try_to_lock);
   if (!lock) {
     // The holder may be about to leave the library.
-    if (!runs_tasks && wiring_.network) wiring_.network->poll_soon();
+    if (tasks != Tasks::all && wiring_.network) wiring_.network->poll_soon();
     return false;
   }
   // Reading on when no receive is left would only make messages unexpected.
@@ -193,13 +193,13 @@ bool Stream::work(bool runs_tasks) {
 
   worked |= push_peers();
   worked |= std::erase_if(retrying_, [](Handler* handler) { return handler->retry(); }) > 0;
-  for (auto left = runs_tasks ? runnable_.size() : 0; left > 0 && !runnable_.empty(); --left) {
-    Task& task = *runnable_.front();
-    runnable_.pop_front();
-    worked |= run(task, lock);
-  }
+  if (tasks == Tasks::all) worked |= run_each(runnable_, lock);
+  if (tasks != Tasks::none) worked |= run_each(runnable_in_background_, lock);
   has_chores_.store(false, std::memory_order_relaxed);
-  if (!(busy_.empty() && retrying_.empty() && runnable_.empty())) note_chores();
+  if (!(busy_.empty() && retrying_.empty() && runnable_.empty() &&
+        runnable_in_background_.empty())) {
+    note_chores();
+  }
   return worked;
 }
 
@@ -214,8 +214,18 @@ void Stream::wake(Task& task) {
   if (task.state_ == Task::State::running) task.state_ = Task::State::woken;
   if (task.state_ != Task::State::blocked) return;
   task.state_ = Task::State::queued;
-  runnable_.push_back(&task);
+  (task.is_in_background() ? runnable_in_background_ : runnable_).push_back(&task);
   note_chores();
+}
+
+bool Stream::run_each(std::deque<Task*>& runnable, std::unique_lock<std::mutex>& lock) {
+  bool worked = false;
+  for (auto left = runnable.size(); left > 0 && !runnable.empty(); --left) {
+    Task& task = *runnable.front();
+    runnable.pop_front();
+    worked |= run(task, lock);
+  }
+  return worked;
 }
 
 bool Stream::run(Task& task, std::unique_lock<std::mutex>& lock) {
@@ -225,6 +235,7 @@ bool Stream::run(Task& task, std::unique_lock<std::mutex>& lock) {
   lock.lock();
   const bool is_woken = std::exchange(task.state_, Task::State::blocked) == Task::State::woken;
   if (advance.is_done) {
+    if (task.is_in_background()) wiring_.background_tasks.fetch_sub(1, std::memory_order_relaxed);
     task.finish();
   } else if (is_woken || advance.must_poll) {
     wake(task);

@@ -49,7 +49,12 @@ struct Wiring {
   std::atomic<std::uint32_t> streams_to_poll{0};
   std::atomic<std::uint32_t> streams_with_packed{0};
   std::atomic<bool> has_threads{false};
+  /// The unfinished ones. Relaxed: `Fabric::poll_soon` follows each increase.
+  std::atomic<std::size_t> background_tasks{0};
 };
+
+/// Which tasks a poll runs.
+enum class Tasks : std::uint8_t { none, background, all };
 
 /// Leaves `reader` at the body.
 inline Header take_header(PacketReader& reader, const Wiring& wiring) {
@@ -155,8 +160,8 @@ class FARSIDE_CORE_API Stream final : public Port, Pinned {
 
   /// A message that has come by the network or the inbox.
   void deliver(const Header& header, Bytes body);
-  /// Returns whether there was anything to do. The library's own threads run no tasks.
-  bool poll(bool runs_tasks) { return may_have_work() && work(runs_tasks); }
+  /// Returns whether there was anything to do.
+  bool poll(Tasks tasks) { return may_have_work() && work(tasks); }
   bool is_another_threads() const { return user_.load(std::memory_order_relaxed) != &activity; }
 
  private:
@@ -256,9 +261,10 @@ class FARSIDE_CORE_API Stream final : public Port, Pinned {
   void mark(std::atomic<std::uint32_t>& streams) const;
   void note_chores();
   void note_busy(Peer& to);
-  bool work(bool runs_tasks);
+  bool work(Tasks tasks);
   bool push_backlog(Peer& to);
   bool push_peers();
+  bool run_each(std::deque<Task*>& runnable, std::unique_lock<std::mutex>& lock);
   bool run(Task& task, std::unique_lock<std::mutex>& lock);
 
   // In eager.cpp.
@@ -301,10 +307,11 @@ class FARSIDE_CORE_API Stream final : public Port, Pinned {
   // Other threads look at these three, which seldom change.
   alignas(kFalseSharingBytes) std::atomic<const Activity*> user_{nullptr};
   std::atomic<std::uint32_t> open_pipes_{0};  ///< A bit for each pipe of the rack.
-  std::atomic<bool> has_chores_{false};       ///< One of the next three is not empty.
+  std::atomic<bool> has_chores_{false};       ///< One of the next four is not empty.
   alignas(kFalseSharingBytes) std::deque<Peer*> busy_;
   std::vector<Handler*> retrying_;
   std::deque<Task*> runnable_;
+  std::deque<Task*> runnable_in_background_;
 
   std::vector<std::unique_ptr<Peer>> peers_;
   PostedReceives<Transfer> posted_;

@@ -45,6 +45,7 @@ class FARSIDE_CORE_API Transfer {
   Payload data;
   int pe = 0;                   ///< Where a send goes.
   bool is_synchronous = false;  ///< The send finishes only once it is matched.
+  /// If it is `waking`, so is a receive's last word to its sender.
   Dispatch dispatch = Dispatch::now;
   Annotator* annotator = nullptr;  ///< A send that has one must be synchronous.
 
@@ -64,7 +65,8 @@ struct Advance {
   bool must_poll = false;  ///< It waits for something that will not wake it.
 };
 
-/// Work that goes on whenever one of the program's threads polls. It may call the program.
+/// Work that goes on whenever one of the program's threads polls. It may call the program, unless
+/// it has been started in the background.
 class FARSIDE_CORE_API Task {
  public:
   /// With no lock held, on one thread at a time. It never waits.
@@ -72,14 +74,19 @@ class FARSIDE_CORE_API Task {
   /// With the stream locked. It may end the task's life.
   virtual void finish() = 0;
 
+  /// Whether the progress thread advances it too.
+  bool is_in_background() const { return is_in_background_; }
+
  protected:
   ~Task() = default;
 
  private:
+  friend class Messenger;
   friend class Stream;
 
   enum class State : std::uint8_t { blocked, queued, running, woken };
   State state_ = State::blocked;
+  bool is_in_background_ = false;
 };
 
 /// What a schedule needs of a stream. The last three are called with it locked.

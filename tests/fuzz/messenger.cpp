@@ -85,6 +85,7 @@ class FakeNetwork final : public Fabric, private Channel {
   void send_packed(unsigned) override {}
   void say_farewell(Bytes) override {}
   void poll_soon() override {}
+  void take_over() override {}
   void expect_threads() override {}
   Channel& channel_of(unsigned) override { return *this; }
   std::unique_ptr<Exposure> expose(Span, farside::Exposed) override {

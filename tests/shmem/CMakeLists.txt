@@ -13,6 +13,7 @@ add_executable(shmem_suite
   exchanges_test.cpp
   extensions_test.cpp
   heap_test.cpp
+  nonblocking_test.cpp
   relocated_test.cpp
   rma_test.cpp
   splits_test.cpp

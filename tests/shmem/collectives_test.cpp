@@ -201,7 +201,12 @@ class Checker {
 
     // Every member's dest must be ready before any member calls.
     ASSERT_EQ(shmem_team_sync(team.handle), 0);
+    call.request = &request_;
     ASSERT_EQ(routine.run(), 0U) << describe(routine, team);
+    ASSERT_EQ(request_ != SHMEMX_REQ_INVALID, call.nbi) << describe(routine, team);
+    if (call.nbi) {
+      ASSERT_EQ(shmemx_req_wait(&request_), 0) << describe(routine, team);
+    }
     ASSERT_TRUE(sync_is_restored(call.sync, sync_size_of(call.operation)))
         << describe(routine, team);
     ASSERT_TRUE(all_bytes_are(kUntouched, work_.at(work_size), kGuard))
@@ -212,6 +217,7 @@ class Checker {
   Buffer dest_;
   Buffer work_;
   Buffer sync_;
+  shmemx_req_h request_ = SHMEMX_REQ_INVALID;
   std::uint64_t round_ = 0;
 };
 
@@ -242,6 +248,16 @@ class TeamPool {
   std::deque<Team> sets_;
 };
 
+/// Those that block, and the others where there are any.
+std::vector<Case> collectives_of(Family family, std::initializer_list<Operation> operations) {
+  std::vector<Case> cases = cases_of(family, operations, family == kScans ? kPlainForm : kNbiForms);
+  std::erase_if(cases, [](const Case& routine) {
+    const Call& call = routine.call;
+    return call.nbi && (call.operation == kCollect || call.operation == kAlltoalls);
+  });
+  return cases;
+}
+
 constexpr std::initializer_list<Operation> kExchangeOperations = {kBroadcast, kCollect, kFcollect,
                                                                   kAlltoall, kAlltoalls};
 
@@ -249,7 +265,7 @@ TEST(Collectives, EveryExchangeMovesExactlyItsElements) {
   constexpr std::size_t kCount = 3;
   Checker checker(static_cast<std::size_t>(n_pes()) * 3 * kCount * sizeof(Cell), Place::kGlobals);
   TeamPool teams(1);
-  for (const Case& routine : cases_of(kExchanges, kExchangeOperations)) {
+  for (const Case& routine : collectives_of(kExchanges, kExchangeOperations)) {
     checker.exchange(routine, teams.pick(routine), kCount);
   }
 }
@@ -260,7 +276,7 @@ void check_every_reduction(Family family, std::initializer_list<Operation> opera
   Checker checker(kCount * sizeof(Cell), Place::kHeap, Place::kGlobals);
   const Team everyone(0, 1, n_pes());
   Random random(2);
-  for (const Case& routine : cases_of(family, operations)) {
+  for (const Case& routine : collectives_of(family, operations)) {
     checker.reduce(routine, everyone, kCount,
                    random.below(2) == 0 ? Overlap::kInPlace : Overlap::kNone);
   }

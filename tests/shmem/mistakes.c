@@ -1,5 +1,5 @@
 // Makes the mistake that its argument names. The last PE is the odd one out.
-#include <shmem.h>
+#include <shmemx.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -94,6 +94,35 @@ static void differ_in_collectives(void) {
   }
 }
 
+static void misuse_requests(void) {
+  shmem_team_t world = SHMEM_TEAM_WORLD;
+  shmemx_req_h request = SHMEMX_REQ_INVALID;
+  if (is("started-for-blocking")) {
+    odd ? shmemx_long_sum_reduce_nb(world, dest, source, 1, &request)
+        : shmem_long_sum_reduce(world, dest, source, 1);
+  }
+  if (is("started-counts")) shmemx_long_sum_reduce_nb(world, dest, source, odd ? 3 : 2, &request);
+  if (is("request-null")) shmemx_team_sync_nb(world, NULL);
+  if (is("request-unset")) request = (shmemx_req_h)&word;
+  if (is("request-copied")) {
+    shmemx_team_sync_nb(world, &request);
+    shmemx_req_h copy = request;
+    shmemx_req_wait(&copy);
+  }
+  if (is("request-source-changed")) {
+    shmemx_long_sum_reduce_nb(world, dest, source, 2, &request);
+    source[1] += odd;
+  }
+  if (is("request-of-one-pe") && odd) shmemx_team_sync_nb(world, &request);
+  if (is("request-left")) shmemx_long_sum_reduce_nb(world, dest, source, kLongs, &request);
+  if (is("request-of-one-pe") || is("request-left")) exit(0);
+  if (is("request-stuck")) {
+    odd ? shmem_long_wait_until(&word, SHMEM_CMP_NE, 0)
+        : (void)shmemx_team_sync_nb(world, &request);
+  }
+  shmemx_req_wait(&request);
+}
+
 static void misuse_heap(void) {
   long* block = shmem_malloc(3 * sizeof *block);
   long* freed = shmem_malloc(sizeof *freed);
@@ -176,6 +205,7 @@ int main(int argc, char** argv) {
   differ_in_allocations();
   differ_in_calls();
   differ_in_collectives();
+  misuse_requests();
   if (is("skipped-barrier") || is("size-zero") || is("extra-broadcast")) {
     shmem_finalize();
     return 0;

@@ -80,6 +80,11 @@ TEST_P(Meetings, TwoRootsAreFoundThoughNeitherWaitsForTheOther) {
          "shmem_long_broadcast with 8 bytes and PE_root [1-9]");
 }
 
+TEST_P(Meetings, ANonblockingCallMatchesOnlyItsLike) {
+  expect("started-for-blocking", "shmem_long_sum_reduce with nreduce 1",
+         "shmemx_long_sum_reduce_nb with nreduce 1");
+}
+
 TEST_P(Meetings, WhatMayDifferIsNoMistake) {
   expect_silence(make("matching-barriers", "full", GetParam()));
   expect_silence(make("allowed-differences", "full", GetParam()));
@@ -144,6 +149,42 @@ TEST(Collectives, CountsAndRootsMustAgreeAndWithFullChecksTypesAndOperations) {
   expect_difference(make("types", "full"), 3, "shmem_long_fcollect .*", "shmem_double_fcollect .*");
   expect_difference(make("active-set-roots", ""), 3, "shmem_broadcast64 .* PE_root 0",
                     "shmem_broadcast64 .* PE_root 1");
+}
+
+TEST(Requests, CallsThatDifferAreNamedByAWaitOrAtTheEnd) {
+  expect_difference(make("started-counts", ""), 3, "shmemx_long_sum_reduce_nb with nreduce 2",
+                    "shmemx_long_sum_reduce_nb with nreduce 3");
+  expect_difference(make("request-of-one-pe", ""), 3, "shmem_finalize \\(at exit\\)",
+                    "shmemx_team_sync_nb");
+}
+
+TEST(Requests, AWrongHandleIsNamed) {
+  expect_message(make("request-null", ""), "shmemx_team_sync_nb: request is null", "address");
+  expect_message(make("request-unset", ""), "shmemx_req_wait: request .* no call has started it",
+                 "SHMEMX_REQ_INVALID");
+  expect_message(make("request-copied", ""), "shmemx_req_wait: request .* completed already",
+                 "each request once");
+}
+
+TEST(Requests, FinalizingCompletesThoseThatAreLeftAndFullChecksNameThem) {
+  expect_silence(make("request-left", ""));
+  expect_message(make("request-left", "full"),
+                 "started in shmemx_long_sum_reduce_nb.* has never been completed",
+                 "Wait for each");
+}
+
+TEST(Requests, WithFullChecksASourceStaysUnchanged) {
+  expect_message(make("request-source-changed", "full"),
+                 "source of shmemx_long_sum_reduce_nb.*, of 16 bytes, was changed", "Wait for");
+}
+
+TEST(Requests, ADeadlockNamesTheCallThatIsWaitedFor) {
+  for (const Way& way : {Way{"node", 2, {}}, Way{"network", 2, {"--transport", UNRULY}}}) {
+    const Outcome outcome = make("request-stuck", "full", way);
+    EXPECT_NE(outcome.status, 0) << outcome;
+    EXPECT_THAT(outcome.err, ContainsRegex("deadlock.*shmemx_req_wait.*all 2 PEs to arrive in "
+                                           "shmemx_team_sync_nb"));
+  }
 }
 
 TEST(Fully, ATransferStaysInsideALiveBlock) {

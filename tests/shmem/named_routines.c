@@ -4,6 +4,7 @@
 #define SPELLING "by name"
 #define PLAIN(name, operation) shmem_##name##_##operation
 #define CTX(name, operation) shmem_ctx_##name##_##operation
+#define EXTENSION(name, operation) shmemx_##name##_##operation
 #include "tests/shmem/routines.inc"
 
 struct Bits128 {
@@ -48,12 +49,15 @@ struct Bits128 {
   DO(kWaitUntil, shmem_wait_until(DEST(T), c->cmp, VALUE(T))) \
   RETURN(kTest, shmem_long_test(DEST(T), c->cmp, VALUE(T)))
 
+#define BYTES_MAYBE_NB(stem, ...) \
+  (c->nbi ? shmemx_##stem##_nb(c->team, c->dest, c->source, __VA_ARGS__, c->request) \
+          : shmem_##stem(c->team, c->dest, c->source, __VA_ARGS__))
 #define BYTE_EXCHANGE_FAMILY kExchanges, false
 #define BYTE_EXCHANGE(name, T) \
-  RETURN(kBroadcast, shmem_broadcastmem(c->team, c->dest, c->source, c->count, c->pe)) \
+  RETURN(kBroadcast, BYTES_MAYBE_NB(broadcastmem, c->count, c->pe)) \
   RETURN(kCollect, shmem_collectmem(c->team, c->dest, c->source, c->count)) \
-  RETURN(kFcollect, shmem_fcollectmem(c->team, c->dest, c->source, c->count)) \
-  RETURN(kAlltoall, shmem_alltoallmem(c->team, c->dest, c->source, c->count)) \
+  RETURN(kFcollect, BYTES_MAYBE_NB(fcollectmem, c->count)) \
+  RETURN(kAlltoall, BYTES_MAYBE_NB(alltoallmem, c->count)) \
   RETURN(kAlltoalls, shmem_alltoallsmem(c->team, c->dest, c->source, c->dst, c->sst, c->count))
 
 #define ACTIVE_SET c->start, c->log_stride, c->size

@@ -4,6 +4,7 @@
 #define SPELLING "C++ overload"
 #define PLAIN(name, operation) shmem_##operation
 #define CTX(name, operation) shmem_##operation
+#define EXTENSION(name, operation) shmemx_##operation
 #include "tests/shmem/routines.inc"
 
 COMMON_ROUTINES(FUNCTION)

@@ -2,7 +2,7 @@
 // templates serves all types and all three spellings: by name, C11 generic and C++ overload.
 #pragma once
 
-#include <shmem.h>
+#include <shmemx.h>
 #include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
@@ -59,7 +59,8 @@ struct Call {
   bool vector;
   shmem_ctx_t ctx;
   shmem_team_t team;
-  void* dest;  ///< Also the word of an atomic and the variables of a wait.
+  shmemx_req_h* request;  ///< For a collective with `nbi`.
+  void* dest;             ///< Also the word of an atomic and the variables of a wait.
   const void* source;
   const void* value;
   const void* cond;

@@ -1,5 +1,5 @@
 // The functions behind a table of `Routines`, in the common subset of C and C++. The including file
-// defines SPELLING, and PLAIN(name, operation) and CTX(name, operation), which spell a routine.
+// defines SPELLING, and PLAIN, CTX and EXTENSION(name, operation), which spell a routine.
 
 #include <limits.h>
 #include <stdlib.h>
@@ -150,29 +150,32 @@
   RETURN(kTestSome, MAYBE_VECTOR(name, T, test_some, c->indices, c->status, c->cmp))
 
 #define ON_TEAM(name, T, op, ...) PLAIN(name, op)(c->team, DEST(T), SOURCE(T), __VA_ARGS__)
+#define MAYBE_NB(name, T, op, ...) \
+  (c->nbi ? EXTENSION(name, op##_nb)(c->team, DEST(T), SOURCE(T), __VA_ARGS__, c->request) \
+          : ON_TEAM(name, T, op, __VA_ARGS__))
 #define EXCHANGE_FAMILY kExchanges, false
 #define EXCHANGE(name, T) \
-  RETURN(kBroadcast, ON_TEAM(name, T, broadcast, c->count, c->pe)) \
+  RETURN(kBroadcast, MAYBE_NB(name, T, broadcast, c->count, c->pe)) \
   RETURN(kCollect, ON_TEAM(name, T, collect, c->count)) \
-  RETURN(kFcollect, ON_TEAM(name, T, fcollect, c->count)) \
-  RETURN(kAlltoall, ON_TEAM(name, T, alltoall, c->count)) \
+  RETURN(kFcollect, MAYBE_NB(name, T, fcollect, c->count)) \
+  RETURN(kAlltoall, MAYBE_NB(name, T, alltoall, c->count)) \
   RETURN(kAlltoalls, ON_TEAM(name, T, alltoalls, c->dst, c->sst, c->count))
 
 #define BITWISE_REDUCE_FAMILY kBitwiseReductions, false
 #define BITWISE_REDUCE(name, T) \
-  RETURN(kAnd, ON_TEAM(name, T, and_reduce, c->count)) \
-  RETURN(kOr, ON_TEAM(name, T, or_reduce, c->count)) \
-  RETURN(kXor, ON_TEAM(name, T, xor_reduce, c->count))
+  RETURN(kAnd, MAYBE_NB(name, T, and_reduce, c->count)) \
+  RETURN(kOr, MAYBE_NB(name, T, or_reduce, c->count)) \
+  RETURN(kXor, MAYBE_NB(name, T, xor_reduce, c->count))
 
 #define ORDER_REDUCE_FAMILY kOrderReductions, false
 #define ORDER_REDUCE(name, T) \
-  RETURN(kMax, ON_TEAM(name, T, max_reduce, c->count)) \
-  RETURN(kMin, ON_TEAM(name, T, min_reduce, c->count))
+  RETURN(kMax, MAYBE_NB(name, T, max_reduce, c->count)) \
+  RETURN(kMin, MAYBE_NB(name, T, min_reduce, c->count))
 
 #define ARITHMETIC_REDUCE_FAMILY kArithmeticReductions, false
 #define ARITHMETIC_REDUCE(name, T) \
-  RETURN(kSum, ON_TEAM(name, T, sum_reduce, c->count)) \
-  RETURN(kProd, ON_TEAM(name, T, prod_reduce, c->count))
+  RETURN(kSum, MAYBE_NB(name, T, sum_reduce, c->count)) \
+  RETURN(kProd, MAYBE_NB(name, T, prod_reduce, c->count))
 
 #define SCAN_FAMILY kScans, false
 #define SCAN(name, T) \

@@ -78,6 +78,11 @@ def main() -> None:
         "TWINS": headers.prototypes(api.c, prefix="p"),
         "EXTENSIONS": headers.prototypes(api.extensions),
         "EXTENSION_TWINS": headers.prototypes(api.extensions, prefix="p"),
+        "EXTENSION_OVERLOADS": headers.overloads(api.extensions),
+        "EXTENSION_GENERICS": headers.generics(api.extensions),
+        "EXTENSION_COMPLEX_GENERICS": headers.complex_overloads(api.extensions, generic_names=True),
+        "EXTENSION_COMPLEX_OVERLOADS":
+            headers.complex_overloads(api.extensions, generic_names=False),
         "INLINES": inlines.definitions(api.c),
         "OVERLOADS": headers.overloads(api.c),
         "GENERICS": headers.generics(api.c),

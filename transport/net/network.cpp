@@ -272,9 +272,16 @@ void Network::do_chores() {
   channels_to_poll = 0;
 }
 
+bool Network::advance_tasks() {
+  turns_.fetch_add(1, std::memory_order_relaxed);
+  const bool worked = receiver_->advance_tasks();
+  turns_.fetch_add(1, std::memory_order_relaxed);
+  return worked;
+}
+
 void Network::doze(std::chrono::nanoseconds time) {
   look_for_silent_peers();
-  if (is_in_judged_wait() && !is_at_rest()) note_traffic();
+  if (is_in_judged_wait() && (is_in_long_turn() || !is_at_rest())) note_traffic();
   // This thread may have taken the event that the progress thread sleeps on.
   if (!serve_and_arm()) return poll_soon();
   pollfd source{arrivals(), POLLIN, 0};
@@ -297,6 +304,12 @@ bool Network::is_at_rest() {
     arrived += count.value_or(0);
   }
   return is_all && std::exchange(arrived_, arrived) == arrived;
+}
+
+/// Whether the progress thread has been at work on tasks since the last call, as on a long vector.
+bool Network::is_in_long_turn() {
+  const std::uint64_t turns = turns_.load(std::memory_order_relaxed);
+  return turns_seen_.exchange(turns, std::memory_order_relaxed) == turns && turns % 2 == 1;
 }
 
 void Network::look_for_silent_peers() {

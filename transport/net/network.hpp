@@ -65,6 +65,7 @@ class Network final : public Fabric,
   void send_packed(unsigned stream) override;
   void say_farewell(Bytes message) override;
   void poll_soon() override { thread_.remind(); }
+  void take_over() override { thread_.take_over(polls_); }
   void expect_threads() override { expects_threads_ = true; }
   Channel& channel_of(unsigned stream) override { return stream_channel(stream); }
   std::unique_ptr<Exposure> expose(Span memory, Exposed use) override {
@@ -106,6 +107,7 @@ class Network final : public Fabric,
   bool poll_arrivals();
   int arrivals() const { return device_->traits().has_events ? device_->descriptor() : -1; }
   bool is_at_rest();
+  bool is_in_long_turn();
   void look_for_silent_peers();
   void give_up_on(int pe, const std::string& cause);
 
@@ -129,6 +131,8 @@ class Network final : public Fabric,
   void handle(const PacketHeader& header, Bytes payload) override;
   bool serve_and_arm() override;
   void do_chores() override;
+  bool has_tasks() const override { return receiver_->has_tasks(); }
+  bool advance_tasks() override;
 
   Surroundings around_;
   const int pe_;
@@ -145,6 +149,9 @@ class Network final : public Fabric,
   std::optional<ConnectionLimit> limit_;
   Pulse polls_;
   Pulse operations_;
+  // Odd while the progress thread advances tasks. Relaxed: they order nothing.
+  std::atomic<std::uint64_t> turns_{0};
+  std::atomic<std::uint64_t> turns_seen_{0};
   std::optional<NetworkChannel::Shared> shared_;
   std::vector<std::atomic<bool>> has_met_;  ///< For each PE.
 

@@ -72,29 +72,42 @@ void ProgressThread::remind() {
   if (!is_alarm_set_.exchange(true)) set_alarm(500us);
 }
 
+void ProgressThread::take_over(const Pulse& polls) {
+  polls_at_take_over_.store(polls.count(), std::memory_order_relaxed);
+  is_alarm_set_.exchange(true);
+  // Not at once, or the thread might take the core from its caller.
+  set_alarm(20us);
+}
+
 void ProgressThread::set_alarm(std::chrono::nanoseconds delay) const {
   const itimerspec once{{}, {0, delay.count()}};
   ::timerfd_settime(alarm_.get(), 0, &once, nullptr);
 }
 
 void ProgressThread::run(Duties& duties, int arrivals, const Pulse& polls) {
-  // For a device without events. One operation is seldom alone.
+  // For a device without events, and for tasks, which may wait for a completion or for the node.
+  // One operation is seldom alone.
   constexpr auto kShortestInterval = 8us;
   constexpr auto kLongestInterval = 1000us;
   auto interval = kLongestInterval;
   Rests rests;
   for (std::uint64_t polls_seen = 0; !is_stopping_;) {
-    const bool is_resting = polls.has_beaten_since(polls_seen) && rests.try_begin();
-    const bool is_armed = !is_resting && duties.serve_and_arm();
+    polls_seen = std::max(polls_seen, polls_at_take_over_.load(std::memory_order_relaxed));
+    const bool has_polled = polls.has_beaten_since(polls_seen);
+    const bool is_resting = has_polled && rests.try_begin();
+    const bool has_tasks = duties.has_tasks();
+    const bool has_advanced = has_tasks && !has_polled && duties.advance_tasks();
+    const bool is_armed = !is_resting && !has_advanced && duties.serve_and_arm();
+    const bool must_look = arrivals < 0 || has_tasks;
     if (!is_resting) rests.note_look(!is_armed);
     interval = is_armed ? std::min(2 * interval, kLongestInterval) : kShortestInterval;
     // Under a stream of arrivals it only looks at the alarm. An arrival that the program takes
     // first wakes it without ending the call, so a pause in the rests needs a time limit.
-    const std::chrono::nanoseconds time = is_resting     ? 1ms
-                                          : !is_armed    ? 0ms
-                                          : arrivals < 0 ? interval
-                                                         : 10ms;
-    const bool is_limited = !is_armed || arrivals < 0 || rests.are_paused();
+    const std::chrono::nanoseconds time = is_resting  ? 1ms
+                                          : !is_armed ? 0ms
+                                          : must_look ? interval
+                                                      : 10ms;
+    const bool is_limited = !is_armed || must_look || rests.are_paused();
     const timespec limit{0, time.count()};
     std::array<pollfd, 2> sources{{{alarm_.get(), POLLIN, 0}, {arrivals, POLLIN, 0}}};
     ::ppoll(sources.data(), is_armed ? 2 : 1, is_limited ? &limit : nullptr, nullptr);

@@ -19,9 +19,10 @@ class Pulse {
   void beat() {
     count_.store(count_.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
   }
+  std::uint64_t count() const { return count_.load(std::memory_order_relaxed); }
   bool has_beaten_since(std::uint64_t& seen) const {
-    const std::uint64_t count = count_.load(std::memory_order_relaxed);
-    return std::exchange(seen, count) != count;
+    const std::uint64_t now = count();
+    return std::exchange(seen, now) != now;
   }
 
  private:
@@ -36,6 +37,9 @@ class ProgressThread : Pinned {
     virtual bool serve_and_arm() = 0;
     /// What `remind` has asked for.
     virtual void do_chores() = 0;
+    // As a `Receiver`'s.
+    virtual bool has_tasks() const = 0;
+    virtual bool advance_tasks() = 0;
 
    protected:
     ~Duties() = default;
@@ -50,6 +54,8 @@ class ProgressThread : Pinned {
 
   /// Has the chores done within a millisecond. It neither waits nor allocates.
   void remind();
+  /// The same within microseconds. Only later polls count as a reason to rest.
+  void take_over(const Pulse& polls);
 
  private:
   void run(Duties& duties, int arrivals, const Pulse& polls);
@@ -58,6 +64,7 @@ class ProgressThread : Pinned {
   Descriptor alarm_;
   std::atomic<bool> is_alarm_set_{false};
   std::atomic<bool> is_stopping_{false};
+  std::atomic<std::uint64_t> polls_at_take_over_{0};  ///< Relaxed, as a pulse is.
   std::thread thread_;
 };
 

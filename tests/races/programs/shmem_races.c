@@ -395,6 +395,49 @@ static void result_of_reduction(void) {
   if (on(0)) sink = shmem_long_g(&x, 1);
 }
 
+static void result_before_wait(void) {
+  shmemx_req_h request;
+  shmemx_long_sum_reduce_nb(SHMEM_TEAM_WORLD, &x, &y, 1, &request);
+  while (cured && shmemx_req_test(&request) != 0) continue;
+  if (on(1)) sink = x;
+  shmemx_req_wait(&request);
+}
+
+// Requests may share a source, and one may work in place.
+static void result_of_two_requests(void) {
+  shmemx_req_h requests[3];
+  shmemx_long_sum_reduce_nb(SHMEM_TEAM_WORLD, &x, &y, 1, &requests[0]);
+  shmemx_long_max_reduce_nb(SHMEM_TEAM_WORLD, cured ? &answer : &x, &y, 1, &requests[1]);
+  shmemx_long_max_reduce_nb(SHMEM_TEAM_WORLD, array, array, 100, &requests[2]);
+  for (int i = 0; i < 3; i++) shmemx_req_wait(&requests[i]);
+}
+
+static void put_to_source_in_flight(void) {
+  shmemx_req_h request;
+  shmemx_long_sum_reduce_nb(SHMEM_TEAM_WORLD, &x, &y, 1, &request);
+  shmemx_req_wait(&request);
+  barrier_if_cured();
+  if (on(0)) shmem_long_p(&y, 0, 1);
+}
+
+static void put_after_start(void) {
+  shmemx_req_h request;
+  if (cured && on(0)) shmem_long_p(&x, 1, 1), shmem_quiet();
+  shmemx_team_sync_nb(SHMEM_TEAM_WORLD, &request);
+  if (!cured && on(0)) shmem_long_p(&x, 1, 1), shmem_quiet();
+  shmemx_req_wait(&request);
+  if (on(2)) sink = shmem_long_g(&x, 1);
+}
+
+static void get_before_wait(void) {
+  shmemx_req_h request;
+  if (on(0)) shmem_long_p(&x, 1, 1), shmem_quiet();
+  shmemx_team_sync_nb(SHMEM_TEAM_WORLD, &request);
+  if (cured) shmemx_req_wait(&request);
+  if (on(2)) sink = shmem_long_g(&x, 1);
+  shmemx_req_wait(&request);
+}
+
 // ---- Meant races, and threads ----
 
 static void meant(void) {
@@ -555,6 +598,11 @@ int main(int count, char** arguments) {
                                CASE(scan_downwards),
                                CASE(reduction_without_quiet),
                                CASE(result_of_reduction),
+                               CASE(result_before_wait),
+                               CASE(result_of_two_requests),
+                               CASE(put_to_source_in_flight),
+                               CASE(put_after_start),
+                               CASE(get_before_wait),
                                CASE(meant),
                                CASE(store_by_thread),
                                CASE(private_context),

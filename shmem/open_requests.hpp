@@ -1,0 +1,60 @@
+// A PE's non-blocking collectives, each from its start until the program has seen it complete.
+#pragma once
+
+#include <shmemx.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <mutex>
+
+#include "base/function_ref.hpp"
+#include "base/pinned.hpp"
+#include "runtime/collectives/call_order.hpp"
+#include "runtime/job/job.hpp"
+
+namespace farside::shmem {
+
+/// What a collective reads and writes on this PE.
+struct Operands {
+  const void* source = nullptr;
+  std::size_t source_bytes = 0;
+  const void* dest = nullptr;
+  std::size_t dest_bytes = 0;
+};
+
+/// A handle is a number that is never used again, so a stale one is always noticed. Every call is
+/// thread safe.
+class OpenRequests : Pinned {
+ public:
+  explicit OpenRequests(Job& job) : job_(job) {}
+
+  shmemx_req_h start(Group& group, const Call& call, Flow flow, const Operands& operands,
+                     FunctionRef<void(Schedule&)> write);
+
+  // These end the job unless the request is open. One that they find complete is open no longer.
+  bool test(const char* routine, shmemx_req_h handle);
+  void wait(const char* routine, shmemx_req_h handle);
+
+  /// Waits for those on a group that is about to end. They stay open.
+  void finish_those_on(const Group& group) { finish(&group); }
+  /// Waits for all. With check=full, to have any is a mistake.
+  void close(const char* routine);
+
+ private:
+  struct Request;
+  class Wait;
+
+  std::shared_ptr<Request> find(const char* routine, shmemx_req_h handle);
+  void await(Request& request);
+  void retire(const char* routine, shmemx_req_h handle, Request& request);
+  /// Null stands for every group.
+  void finish(const Group* group);
+
+  Job& job_;
+  std::mutex mutex_;
+  std::map<std::uintptr_t, std::shared_ptr<Request>> requests_;
+};
+
+}  // namespace farside::shmem
