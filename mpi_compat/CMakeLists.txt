@@ -40,7 +40,6 @@ add_library(mpi_abi_layer OBJECT
   constructors/graphs.cpp
   constructors/grids.cpp
   constructors/resources.cpp
-  rma/service_thread.cpp
   rma/window.cpp
   rma/window_access.cpp
   rma/window_checks.cpp

@@ -33,12 +33,15 @@ farside_layer(runtime
   job/block_table.cpp
   job/buffer_in_flight.cpp
   job/call_stack.cpp
+  job/group_memory.cpp
   job/job.cpp
   job/job_info.cpp
   job/lifecycle.cpp
   job/node_block.cpp
+  job/private_parts.cpp
   job/program_call.cpp
   job/race_detection.cpp
+  job/service_thread.cpp
   job/symmetric_heap.cpp
   USES transport)
 

@@ -23,6 +23,9 @@ farside_layer(shmem
   requests.cpp
   rma.cpp
   setup.cpp
+  target.cpp
+  team_memory.cpp
+  team_regions.cpp
   teams.cpp
   waits.cpp
   USES runtime)

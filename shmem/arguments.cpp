@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 
+#include <algorithm>
 #include <cerrno>
 #include <string>
 
@@ -31,9 +32,43 @@ std::string whereabouts(const void* address) {
   return "it may come from malloc, new or shmem_ptr";
 }
 
+/// The first of `pes` that has no object at this PE's `address`, which lies in the executable.
+std::optional<int> first_with_other_executable(const Job& job, const PeList& pes) {
+  for (int rank = 0; job.has_several_executables() && rank < pes.size(); ++rank) {
+    if (job.runs_other_executable(pes[rank])) return pes[rank];
+  }
+  return std::nullopt;
+}
+
+[[noreturn, gnu::cold]] void report_in_region(Routine routine, const char* argument,
+                                              const void* address, std::size_t bytes,
+                                              const TeamRegion& region, const PeList& pes) {
+  for (int rank = 0; rank < pes.size(); ++rank) {
+    if (region.part_of(pes[rank])) continue;
+    fatal(routine,
+          "%s %p is not symmetric on PE %d: it lies in %s.\n"
+          "Use it only among that team's members. They have the job's numbers, except on a context "
+          "of the team.",
+          argument, address, pes[rank], region.describe().c_str());
+  }
+  fatal(routine,
+        "%s %p runs past the end of its allocation: it covers %zu bytes from offset %zu of %s.\n"
+        "Check the number of elements and the strides.",
+        argument, address, bytes, region.own.offset_of(address), region.describe().c_str());
+}
+
 [[noreturn, gnu::cold]] void report_not_symmetric(Routine routine, const char* argument,
                                                   const void* address, std::size_t bytes,
-                                                  const Mpool& pool) {
+                                                  const PeList& pes) {
+  const Library& state = library(routine);
+  const Mpool& pool = state.job().pool();
+  if (pool.locate(address, bytes)) {
+    fatal(routine,
+          "%s %p is a global variable of '%s', and PE %d runs a different executable.\n"
+          "Use memory from shmem_malloc, which is symmetric across executables.",
+          argument, address, program_invocation_name,
+          first_with_other_executable(state.job(), pes).value_or(0));
+  }
   if (const auto start = pool.locate(address, 1)) {
     fatal(routine,
           "%s %p is symmetric, but its %zu bytes run past the end of the %s.\n"
@@ -41,8 +76,14 @@ std::string whereabouts(const void* address) {
           argument, address, bytes,
           start->segment == Segment::heap ? "symmetric heap" : "global variables");
   }
+  for (const PeList& members : {pes, PeList()}) {
+    if (const TeamRegion* region = state.regions().find(address, 1, members)) {
+      report_in_region(routine, argument, address, bytes, *region, pes);
+    }
+  }
   fatal(routine,
-        "%s %#zx is not symmetric (%s).\nUse a global variable or memory from shmem_malloc.",
+        "%s %#zx is not symmetric (%s).\nUse a global variable or memory from shmem_malloc, or "
+        "call shmemx_register on it.",
         argument, Span{}.offset_of(address), whereabouts(address).c_str());
 }
 
@@ -78,36 +119,47 @@ void require_within_variable(Routine routine, const char* argument, const void* 
 
 }  // namespace
 
-SymmetricAddress require_symmetric(Routine routine, const char* argument, const void* address,
-                                   std::size_t bytes, Access access) noexcept {
-  Job& job = library(routine).job();
-  const Mpool& pool = job.pool();
-  const auto found = pool.locate(address, bytes);
-  if (!found) report_not_symmetric(routine, argument, address, bytes, pool);
-  if (access == Access::write && is_read_only(found->segment)) {
+std::optional<Object> find_object(const Library& state, const void* address, std::size_t bytes,
+                                  const PeList& pes) noexcept {
+  if (const auto found = state.job().pool().locate(address, bytes)) {
+    if (found->segment != Segment::heap && first_with_other_executable(state.job(), pes)) return {};
+    return Object{*found};
+  }
+  const TeamRegion* region = state.regions().find(address, bytes, pes);
+  if (!region) return {};
+  return Object{{Segment::exposed, region->own.offset_of(address)}, region};
+}
+
+Object require_symmetric(Routine routine, const char* argument, const void* address,
+                         std::size_t bytes, Access access, const PeList& pes) noexcept {
+  const Library& state = library(routine);
+  const auto found = find_object(state, address, bytes, pes);
+  if (!found) report_not_symmetric(routine, argument, address, bytes, pes);
+  const SymmetricAddress place = found->address;
+  if (access == Access::write && is_read_only(place.segment)) {
     fatal(routine, "%s %p is read-only data.\nDeclare the variable without const.", argument,
           address);
   }
-  if (job.checks_fully() && found->segment == Segment::heap) {
-    require_allocated(routine, argument, address, bytes, found->offset, job.heap().blocks());
-  } else if (job.checks_fully()) {
+  if (!state.job().checks_fully() || found->region) return *found;
+  if (place.segment == Segment::heap) {
+    require_allocated(routine, argument, address, bytes, place.offset, state.job().heap().blocks());
+  } else {
     require_within_variable(routine, argument, address, bytes);
   }
   return *found;
 }
 
-void require_one_executable(Routine routine, const char* argument, const void* address,
-                            const PeList& pes) noexcept {
-  const Job& job = library(routine).job();
-  const auto found = job.pool().locate(address, 1);
-  if (!found || found->segment == Segment::heap) return;
-  for (int rank = 0; rank < pes.size(); ++rank) {
-    if (!job.runs_other_executable(pes[rank])) continue;
-    fatal(routine,
-          "%s %p is a global variable of '%s', and PE %d runs a different executable.\n"
-          "Use memory from shmem_malloc, which is symmetric across executables.",
-          argument, address, program_invocation_name, pes[rank]);
-  }
+std::size_t room_at(const Library& state, const void* address) noexcept {
+  const Mpool& pool = state.job().pool();
+  std::size_t room = 0;
+  const auto consider = [&](Span memory) {
+    if (memory.contains(address)) room = std::max(room, memory.bytes - memory.offset_of(address));
+  };
+  consider(pool.heap());
+  consider(pool.globals().variables());
+  if (room > 0) return room;
+  for (const TeamRegion* region : state.regions().overlapping(address, 1)) consider(region->own);
+  return room;
 }
 
 void require_no_overlap(Routine routine, const void* dest, std::size_t dest_bytes,
@@ -135,19 +187,6 @@ void require_rank(Routine routine, const char* argument, int rank, int size) noe
   fatal(routine, "%s %d is out of range: the %s has %d PE%s.\nUse a number from 0 to %d.", argument,
         rank, size == library(routine).job().size() ? "job" : "team or active set", size,
         size == 1 ? "" : "s", size - 1);
-}
-
-Target resolve(Routine routine, shmem_ctx_t ctx, const char* argument, const void* address,
-               std::size_t bytes, int pe, Access access) noexcept {
-  Library& state = library(routine);
-  Context& context = state.context(routine, ctx);
-  require_rank(routine, "pe", pe, context.pes.size());
-  if (context.watch) context.watch->require_owner(routine);
-  const int peer = context.pes[pe];
-  if (state.job().runs_other_executable(peer)) [[unlikely]] {
-    require_one_executable(routine, argument, address, PeList(peer, 1, 1));
-  }
-  return {state.job(), context, peer, require_symmetric(routine, argument, address, bytes, access)};
 }
 
 }  // namespace farside::shmem

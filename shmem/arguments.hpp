@@ -3,6 +3,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 
 #include "shmem/library.hpp"
 #include "transport/direct_map.hpp"
@@ -24,18 +25,30 @@ constexpr std::size_t bytes_of(std::size_t count, std::size_t element_bytes) {
 
 enum class Access : bool { read, write };
 
-SymmetricAddress require_symmetric(Routine routine, const char* argument, const void* address,
-                                   std::size_t bytes, Access access) noexcept;
+/// A symmetric object. In a team's region, its address is an offset of `Segment::exposed`.
+struct Object {
+  /// The same on all PEs that have the object.
+  SymmetricAddress name() const { return region ? address + region->id : address; }
 
-/// Ends the job if `address` is in this PE's executable, and one of `pes` runs another.
-[[gnu::cold]] void require_one_executable(Routine routine, const char* argument,
-                                          const void* address, const PeList& pes) noexcept;
+  SymmetricAddress address;
+  const TeamRegion* region = nullptr;
+};
 
-/// For an object that a collective or a lock takes to be the same on all of `pes`.
+/// Nothing, unless this PE and all of `pes` have the whole range.
+std::optional<Object> find_object(const Library& state, const void* address, std::size_t bytes,
+                                  const PeList& pes = {}) noexcept;
+
+Object require_symmetric(Routine routine, const char* argument, const void* address,
+                         std::size_t bytes, Access access, const PeList& pes = {}) noexcept;
+
+/// The bytes from `address` to the end of the writable symmetric memory that it lies in, or 0.
+std::size_t room_at(const Library& state, const void* address) noexcept;
+
+/// For an object of this PE's that a collective takes to be the same on all of `pes`.
 inline void require_common(const Job& job, Routine routine, const char* argument,
                            const void* address, const PeList& pes) noexcept {
-  if (job.has_several_executables()) [[unlikely]] {
-    require_one_executable(routine, argument, address, pes);
+  if (job.has_several_executables() || !current_library->regions().is_empty()) [[unlikely]] {
+    require_symmetric(routine, argument, address, 1, Access::read, pes);
   }
 }
 
@@ -56,23 +69,5 @@ void require_aligned(Routine routine, const char* argument, const void* word,
                      std::size_t bytes) noexcept;
 
 void require_rank(Routine routine, const char* argument, int rank, int size) noexcept;
-
-/// A symmetric object on one PE.
-struct Target {
-  Job& job;
-  Context& context;
-  int pe;  ///< The job's number.
-  SymmetricAddress address;
-
-  /// Null if the object must be reached through the context's channel.
-  std::byte* mapped() const {
-    const bool direct = address.segment == Segment::constants || job.node().contains(pe);
-    return direct ? job.node().mapped(pe, address) : nullptr;
-  }
-};
-
-/// The slow path of every one-sided operation.
-Target resolve(Routine routine, shmem_ctx_t ctx, const char* argument, const void* address,
-               std::size_t bytes, int pe, Access access) noexcept;
 
 }  // namespace farside::shmem

@@ -5,16 +5,6 @@
 
 namespace farside::shmem {
 
-void atomic_at(const Job& job, Context& context, int pe, SymmetricAddress word,
-               const AtomicRequest& request, void* fetched, Buffer buffer) noexcept {
-  const bool by_processor =
-      word.segment == Segment::constants ||
-      (direct_map.is_open(DirectMap::atomic_of(request.width)) && job.node().contains(pe));
-  if (!by_processor) return context.channel->atomic(pe, word, request, fetched, buffer);
-  const std::uint64_t before = apply_atomic(request, job.node().mapped(pe, word));
-  if (fetched) store_fetched(fetched, before, request.width);
-}
-
 std::uint64_t note_polled(std::uint64_t value, Routine routine) noexcept {
   thread_local std::uint64_t previous = 0;
   if (value == previous) offer_processor(library(routine).job());
@@ -32,7 +22,11 @@ void atomic_slowly(const void* dest, const AtomicRequest& request, int pe, shmem
     if (caller.argument == std::string_view("sig_addr")) operand = Operand::signal;
     noted.emplace(caller.routine, target, request, operand, fetched, buffer);
   }
-  atomic_at(target.job, target.context, target.pe, target.address, request, fetched, buffer);
+  target.atomic(request, fetched, buffer);
+  // A PE that polls its own word may be keeping the update that it waits for from being served.
+  if (request.op == AtomicOp::fetch && target.mapped() == dest && buffer == Buffer::on_return) {
+    note_polled(apply_atomic(request, target.mapped()), caller.routine);
+  }
 }
 
 }  // namespace farside::shmem

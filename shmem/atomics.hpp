@@ -17,9 +17,6 @@ struct Caller {
 };
 
 /// `fetched` is null, or takes the word's earlier value.
-void atomic_at(const Job& job, Context& context, int pe, SymmetricAddress word,
-               const AtomicRequest& request, void* fetched, Buffer buffer) noexcept;
-
 void atomic_slowly(const void* dest, const AtomicRequest& request, int pe, shmem_ctx_t ctx,
                    Caller caller, Operand operand, void* fetched, Buffer buffer) noexcept;
 

@@ -41,10 +41,9 @@ Group& active_set(Routine routine, int start, int log_stride, int size, const vo
           start, log_stride, size);
   }
   if (state.job().checks_fully()) require_initialized(routine, p_sync);
-  Group& group = state.active_sets().group(
-      start, stride, size, require_symmetric(routine, "pSync", p_sync, 1, Access::write));
-  require_common(state.job(), routine, "pSync", p_sync, group.pes());
-  return group;
+  const Object object =
+      require_symmetric(routine, "pSync", p_sync, 1, Access::write, PeList(start, stride, size));
+  return state.active_sets().group(start, stride, size, object.name());
 }
 
 /// The bytes from the first of `count` elements to the end of the last.
@@ -133,11 +132,7 @@ int CollectiveCall::collect(void* dest, const void* source, std::size_t bytes) c
   require_source(source, bytes);
   note_read(source, bytes);
   // The total is known only when all have met, so pass on how much would be safe.
-  const Mpool& pool = library(routine_).job().pool();
-  std::size_t room = 0;
-  for (const Span segment : {pool.heap(), pool.globals().variables()}) {
-    if (segment.contains(dest)) room = segment.bytes - segment.offset_of(dest);
-  }
+  const std::size_t room = room_at(library(routine_), dest);
   const std::size_t total =
       meet(call_of(Kind::collect, routine_))->collect(dest, room, source, bytes);
   require_dest(dest, total);

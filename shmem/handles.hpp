@@ -15,12 +15,19 @@
 #include "shmem/context_watch.hpp"
 #include "transport/transport.hpp"
 
+namespace farside::shmem {
+struct TeamRegion;
+}
+
 struct farside_team {
   std::unique_ptr<farside::Group> group;  ///< Null once the team is destroyed.
   shmem_team_config_t config{};
   std::uint64_t splits = 0;
   bool is_from_shared_team = false;  ///< Its atomics are then of another domain than the world's.
   std::unordered_set<shmem_ctx_t> contexts;
+  std::unordered_set<farside::shmem::TeamRegion*> regions;
+  std::uint64_t regions_made = 0;
+  bool has_reported_refusal = false;
 };
 
 struct farside_ctx {

@@ -6,6 +6,7 @@
 #include "runtime/collectives/checked_call.hpp"
 #include "runtime/job/lifecycle.hpp"
 #include "shmem/calls.hpp"
+#include "shmem/team_memory.hpp"
 
 namespace farside::shmem {
 namespace {
@@ -42,7 +43,8 @@ Library::Library(Job& job, std::uint64_t generation)
 void Library::close(Routine routine) {
   activity.routine = routine;
   requests_.close(routine);
-  while (!teams_.empty()) remove_team(routine, **teams_.begin());
+  // The teams' memory outlasts the last meeting, and so needs none of its own.
+  while (!teams_.empty()) retire(routine, **teams_.begin());
   retire_contexts_of(routine, world_);
   retire_contexts_of(routine, shared_);
   default_context_.flush(routine);
@@ -100,6 +102,12 @@ shmem_team_t Library::add_team(PeList pes, std::uint64_t id, shmem_team_config_t
 
 void Library::remove_team(Routine routine, Team& team) {
   requests_.finish_those_on(*team.group);
+  retire_contexts_of(routine, team);
+  release_regions_of(routine, team);
+  retire(routine, team);
+}
+
+void Library::retire(Routine routine, Team& team) {
   retire_contexts_of(routine, team);
   {
     const std::lock_guard lock(mutex_);

@@ -14,6 +14,7 @@
 #include "shmem/handles.hpp"
 #include "shmem/lock_seats.hpp"
 #include "shmem/open_requests.hpp"
+#include "shmem/team_regions.hpp"
 
 namespace farside::shmem {
 
@@ -41,6 +42,8 @@ class Library : Pinned {
   ActiveSets& active_sets() { return active_sets_; }
   LockSeats& lock_seats() { return lock_seats_; }
   OpenRequests& requests() { return requests_; }
+  TeamRegions& regions() { return regions_; }
+  const TeamRegions& regions() const { return regions_; }
 
   // These end the job unless the handle is valid.
   Team& team(Routine routine, shmem_team_t handle) {
@@ -61,6 +64,7 @@ class Library : Pinned {
  private:
   Team& other_team(Routine routine, shmem_team_t handle);
   static Context& other_context(Routine routine, shmem_ctx_t handle);
+  void retire(Routine routine, Team& team);
   void retire(Routine routine, Context& context);
   void retire_contexts_of(Routine routine, Team& team);
 
@@ -71,6 +75,7 @@ class Library : Pinned {
   ActiveSets active_sets_;
   LockSeats lock_seats_;
   OpenRequests requests_{job_};
+  TeamRegions regions_;
   std::mutex mutex_;  ///< For `teams_`, and each team's contexts.
   std::unordered_set<Team*> teams_;
   std::atomic<std::size_t> contexts_{0};

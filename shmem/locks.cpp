@@ -16,21 +16,35 @@ namespace {
 
 using Seat = LockSeats::Seat;
 
+/// The PEs that share a lock are all that have it.
+const PeList& sharers_of(Routine routine, Library& state, const void* lock) {
+  const TeamRegion* first = nullptr;
+  if (!state.regions().is_empty() && !state.job().pool().locate(lock, 1)) {
+    for (const TeamRegion* region : state.regions().overlapping(lock, 1)) {
+      if (!first) first = region;
+      if (region->team == first->team) continue;
+      fatal(routine, "lock %p lies in %s, and in %s.\nKeep a lock in the memory of one team.", lock,
+            first->describe().c_str(), region->describe().c_str());
+    }
+  }
+  return first ? first->pes : state.default_context().pes;
+}
+
 /// One lock's queue. The lock variable on the home PE holds the number of the last seat, or 0.
 class Queue {
  public:
   Queue(Routine routine, void* lock)
       : routine_(routine), library_(library(routine)), seats_(library_.lock_seats()) {
-    tail_.address = require_symmetric(routine, "lock", lock, sizeof(std::uint32_t), Access::write);
-    require_common(job(), routine, "lock", lock, library_.default_context().pes);
+    const PeList& pes = sharers_of(routine, library_, lock);
+    tail_ = require_symmetric(routine, "lock", lock, sizeof(std::uint32_t), Access::write, pes);
     require_aligned(routine, "lock", lock, sizeof(std::uint32_t));
-    // Scaling the hash to the job's size costs less than a division.
-    const std::uint64_t fraction = hash_of(0, std::bit_cast<std::uint64_t>(tail_.address)) >> 32;
-    tail_.pe = static_cast<int>(fraction * static_cast<unsigned>(library_.job().size()) >> 32);
+    // Scaling the hash to the number of PEs costs less than a division.
+    const std::uint64_t fraction = hash_of(0, key()) >> 32;
+    home_ = pes[static_cast<int>(fraction * static_cast<unsigned>(pes.size()) >> 32)];
   }
 
   LockSeats& seats() const { return seats_; }
-  races::Key key() const { return std::bit_cast<std::uint64_t>(tail_.address); }
+  races::Key key() const { return std::bit_cast<std::uint64_t>(tail_.name()); }
   Job& job() const { return library_.job(); }
 
   std::uint32_t take_seat() const {
@@ -44,13 +58,13 @@ class Queue {
 
   std::uint32_t update_tail(AtomicOp op, std::uint32_t value, std::uint32_t expected = 0) const {
     std::uint32_t before = 0;
-    update(tail_, {op, sizeof value, value, expected}, &before);
+    update(home_, tail_, {op, sizeof value, value, expected}, &before);
     return before;
   }
 
   void write_to_seat(std::uint32_t number, std::size_t field, std::uint32_t value) const {
     const auto [pe, address] = seats_.place_of(number);
-    update({pe, address + field}, {AtomicOp::set, sizeof value, value, 0}, nullptr);
+    update(pe, {address + field}, {AtomicOp::set, sizeof value, value, 0}, nullptr);
   }
 
   /// Acquire pairs with the release in another PE's `write_to_seat`.
@@ -62,21 +76,19 @@ class Queue {
   }
 
  private:
-  void update(LockSeats::Place word, const AtomicRequest& request, std::uint32_t* fetched) const {
-    if (job().node().contains(word.pe)) [[likely]] {
-      const std::uint64_t before =
-          apply_atomic(request, job().node().mapped(word.pe, word.address));
-      if (fetched) *fetched = static_cast<std::uint32_t>(before);
-      return;
-    }
-    atomic_at(job(), library_.default_context(), word.pe, word.address, request, fetched,
-              Buffer::on_return);
+  void update(int pe, const Object& word, const AtomicRequest& request,
+              std::uint32_t* fetched) const {
+    const Target target(job(), library_.default_context(), pe, word);
+    if (!target.mapped()) return target.atomic(request, fetched, Buffer::on_return);
+    const std::uint64_t before = apply_atomic(request, target.mapped());
+    if (fetched) *fetched = static_cast<std::uint32_t>(before);
   }
 
   Routine routine_;
   Library& library_;
   LockSeats& seats_;
-  LockSeats::Place tail_;
+  Object tail_{};
+  int home_ = 0;
 };
 
 }  // namespace

@@ -84,19 +84,13 @@ std::optional<std::size_t> find_live(Routine routine, const void* block) {
       "ptr %p is not a live block of the symmetric heap: %s.\n"
       "Pass a pointer that shmem_malloc or one of its family returned, and free it once.",
       block,
-      !job.pool().heap().contains(block) ? "it was never allocated there"
-      : job.heap().is_in_use(block)      ? "it points inside a block"
-                                         : "it has been freed already");
+      team_pages.find(block)               ? "it is a team's, which shmemx_team_free frees"
+      : !job.pool().heap().contains(block) ? "it was never allocated there"
+      : job.heap().is_in_use(block)        ? "it points inside a block"
+                                           : "it has been freed already");
   if (is_checked(state)) fatal(routine, "%s", mistake.c_str());
   warn(routine, "%s", mistake.c_str());
   return std::nullopt;
-}
-
-/// Nothing, unless `pe` has the object too.
-std::optional<SymmetricAddress> locate_on(const Job& job, int pe, const void* address) {
-  const auto found = job.pool().locate(address, 1);
-  if (found && found->segment != Segment::heap && job.runs_other_executable(pe)) return {};
-  return found;
 }
 
 }  // namespace
@@ -152,13 +146,12 @@ void* direct_pointer(Routine routine, shmem_team_t team, const void* address, in
   Library& state = library(routine);
   if (team == SHMEM_TEAM_INVALID) return nullptr;
   const PeList& pes = state.team(routine, team).group->pes();
-  const auto& node = state.job().node();
-  if (pe < 0 || pe >= pes.size() || !node.contains(pes[pe])) return nullptr;
-  const auto found = locate_on(state.job(), pes[pe], address);
+  if (pe < 0 || pe >= pes.size() || !state.job().node().contains(pes[pe])) return nullptr;
+  const auto found = find_object(state, address, 1, PeList(pes[pe], 1, 1));
   if (!found) return nullptr;
-  if (races::is_on() && !is_read_only(found->segment))
-    note_mapped(routine, pes[pe], found->segment);
-  return node.mapped(pes[pe], *found);
+  std::byte* mapped = Target(state.job(), state.default_context(), pes[pe], *found).mapped();
+  if (mapped && races::is_on()) note_mapped(routine, pes[pe], *found);
+  return mapped;
 }
 
 int is_pe_accessible(Routine routine, int pe) noexcept {
@@ -167,8 +160,8 @@ int is_pe_accessible(Routine routine, int pe) noexcept {
 }
 
 int is_address_accessible(Routine routine, const void* address, int pe) noexcept {
-  const Job& job = library(routine).job();
-  return pe >= 0 && pe < job.size() && locate_on(job, pe, address);
+  const Library& state = library(routine);
+  return pe >= 0 && pe < state.job().size() && find_object(state, address, 1, PeList(pe, 1, 1));
 }
 
 }  // namespace farside::shmem

@@ -23,9 +23,12 @@ auto local_blocks(const Move& move, std::ptrdiff_t stride) {
   return blocks_from(Range::of(move.local, 0).first, move.blocks, stride);
 }
 
+Range range_at(const Event& event, const Target& target, std::size_t bytes) {
+  return event.range_of(target.pe, target.watched_address(), bytes);
+}
+
 auto remote_blocks(const Event& event, const Move& move, std::ptrdiff_t stride) {
-  return blocks_from(event.range_of(move.target.pe, move.target.address, 0).first, move.blocks,
-                     stride);
+  return blocks_from(range_at(event, move.target, 0).first, move.blocks, stride);
 }
 
 /// Loops over all PEs often copy an array to itself, which changes nothing.
@@ -63,7 +66,7 @@ void note_put(Routine routine, const Move& put, const SignalUpdate* signal) noex
   if (moves && holds_source) event.buffer(source, races::kRead);
   if (moves) event.target(remote_blocks(event, put, put.blocks.dest_stride), races::kWrite);
   if (!signal) return;
-  event.target(event.range_of(target.pe, signal->address, sizeof(std::uint64_t)),
+  event.target(range_at(event, signal->word, sizeof(std::uint64_t)),
                atomic_use(target.context, signal->op, Operand::signal, sizeof(std::uint64_t)));
 }
 
@@ -85,7 +88,7 @@ NotedAtomic::NotedAtomic(Routine routine, const Target& target, const AtomicRequ
                          Operand operand, void* fetched, Buffer buffer) noexcept
     : routine_(routine), pe_(target.pe) {
   Event event(routine);
-  word_ = event.range_of(pe_, target.address, request.width);
+  word_ = range_at(event, target, request.width);
   const races::BatchNumber batch =
       event.start(target.context.watch->operations, pe_, fetched ? Kind::fetch : Kind::update,
                   request.op != AtomicOp::fetch);
@@ -132,21 +135,44 @@ void note_freed(Routine routine, const void* block, std::size_t bytes) noexcept 
   event.disallow(Range::of(block, bytes));
 }
 
-void note_mapped(Routine routine, int pe, Segment segment) noexcept {
-  const Job& job = current_library->job();
-  const Span own = segment == Segment::heap ? job.pool().heap() : job.pool().globals().variables();
+void note_allocated(Routine routine, const TeamRegion& region) noexcept {
+  const Range memory = Range::of(region.own.base, region.own.bytes);
+  if (memory.bytes == 0) return;
   Event event(routine);
-  event.map(pe, event.range_of(pe, {segment, 0}, own.bytes), job.node().mapped(pe, {segment, 0}));
+  event.share(memory);
+  event.name(own_pe(), memory, region.is_block ? "block" : "buffer");
+}
+
+void note_freed(Routine routine, const TeamRegion& region) noexcept {
+  if (region.own.bytes > 0) note_freed(routine, region.own.base, region.own.bytes);
+  Event event(routine);
+  for (int rank = 0; region.is_block && rank < region.pes.size(); ++rank) {
+    event.unmap(region.memory->part(rank).mapped);
+  }
+}
+
+void note_mapped(Routine routine, int pe, const Object& object) noexcept {
+  const Segment segment = object.address.segment;
+  if (is_read_only(segment)) return;
+  Job& job = current_library->job();
+  const Span own = object.region              ? object.region->own
+                   : segment == Segment::heap ? job.pool().heap()
+                                              : job.pool().globals().variables();
+  const Target start(job, current_library->default_context(), pe, {{segment, 0}, object.region});
+  Event event(routine);
+  event.map(pe, range_at(event, start, own.bytes), start.mapped());
 }
 
 void allow_races(Routine routine, const void* address, std::size_t bytes) noexcept {
-  const Job& job = library(routine).job();
+  Library& state = library(routine);
   if (bytes == 0) return;
-  const SymmetricAddress object =
-      require_symmetric(routine, "address", address, bytes, Access::read);
-  for (int pe = 0; races::is_on() && pe < job.size(); ++pe) {
+  require_symmetric(routine, "address", address, bytes, Access::read);
+  for (int pe = 0; races::is_on() && pe < state.job().size(); ++pe) {
+    const auto object = find_object(state, address, bytes, PeList(pe, 1, 1));
+    if (!object) continue;
     Event event(routine);
-    if (event.allow(pe, event.range_of(pe, object, bytes))) continue;
+    const Target target(state.job(), state.default_context(), pe, *object);
+    if (event.allow(pe, range_at(event, target, bytes))) continue;
     fatal(
         routine,
         "races are allowed on %zu ranges already, which is the limit.\nAllow them on whole arrays.",

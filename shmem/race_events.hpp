@@ -5,7 +5,7 @@
 #include <optional>
 
 #include "runtime/races/event.hpp"
-#include "shmem/arguments.hpp"
+#include "shmem/target.hpp"
 #include "transport/atomic.hpp"
 #include "transport/copy.hpp"
 
@@ -20,7 +20,7 @@ struct Move {
 };
 
 struct SignalUpdate {
-  SymmetricAddress address;
+  const Target& word;
   AtomicOp op;
 };
 
@@ -63,8 +63,10 @@ class NotedAtomic : Pinned {
 [[gnu::cold]] void note_allocated(Routine routine, const void* block) noexcept;
 /// Once no PE uses it any more.
 [[gnu::cold]] void note_freed(Routine routine, const void* block, std::size_t bytes) noexcept;
-/// The program has been given a pointer into that segment of `pe`.
-[[gnu::cold]] void note_mapped(Routine routine, int pe, Segment segment) noexcept;
+[[gnu::cold]] void note_allocated(Routine routine, const TeamRegion& region) noexcept;
+[[gnu::cold]] void note_freed(Routine routine, const TeamRegion& region) noexcept;
+/// The program has been given a pointer into the segment or the region of `pe` that has `object`.
+[[gnu::cold]] void note_mapped(Routine routine, int pe, const Object& object) noexcept;
 
 /// As shmemx_allow_races. It may be called at any level of checking.
 void allow_races(Routine routine, const void* address, std::size_t bytes) noexcept;

@@ -29,10 +29,8 @@ Target resolve_blocks(Routine routine, shmem_ctx_t ctx, const char* argument, co
   const auto* lowest =
       reinterpret_cast<const void*>(reinterpret_cast<std::uintptr_t>(first) - back);
 
-  Target target = resolve(routine, ctx, argument, lowest, reach + std::min(block, SIZE_MAX - reach),
-                          pe, access);
-  target.address = target.address + back;
-  return target;
+  const std::size_t bytes = reach + std::min(block, SIZE_MAX - reach);
+  return resolve(routine, ctx, argument, lowest, bytes, pe, access) + back;
 }
 
 /// A call that moves nothing may have any addresses.
@@ -49,11 +47,6 @@ void check_overlap(Routine routine, const Target& target, const void* dest, cons
   }
 }
 
-void carry_out_put(const Target& target, const void* source, std::size_t bytes, Buffer buffer) {
-  if (std::byte* mapped = target.mapped()) return copy_bytes(mapped, source, bytes);
-  target.context.channel->put(target.pe, target.address, source, bytes, buffer);
-}
-
 /// The data and the signal are one operation to the race detector. An answer to the signal shows
 /// that the source is free, so the put is not among the pending ones.
 [[gnu::cold]] void put_with_checked_signal(void* dest, const void* source, std::size_t bytes,
@@ -65,19 +58,15 @@ void carry_out_put(const Target& target, const void* source, std::size_t bytes, 
   const Target target =
       bytes > 0 ? resolve(routine, ctx, "dest", dest, bytes, pe, Access::write) : word;
   check_overlap(routine, target, dest, source, bytes);
-  const SignalUpdate update{word.address,
-                            signal.op == SHMEM_SIGNAL_ADD ? AtomicOp::add : AtomicOp::set};
+  const SignalUpdate update{word, signal.op == SHMEM_SIGNAL_ADD ? AtomicOp::add : AtomicOp::set};
   if (races::is_on()) note_put(routine, {target, source, {bytes, 1, 0, 0}, buffer}, &update);
-  if (bytes > 0) carry_out_put(target, source, bytes, Buffer::on_return);
+  if (bytes > 0) target.put(source, bytes, Buffer::on_return);
   if (word.context.channel) word.context.channel->fence(word.pe);
-  atomic_at(word.job, word.context, word.pe, word.address, {update.op, kBytes, signal.value, 0},
-            nullptr, Buffer::on_return);
+  word.atomic({update.op, kBytes, signal.value, 0}, nullptr, Buffer::on_return);
 }
 
-}  // namespace
-
-void put_slowly(void* dest, const void* source, std::size_t bytes, int pe, shmem_ctx_t ctx,
-                Routine routine, Buffer buffer) noexcept {
+[[gnu::noinline]] void resolve_and_put(void* dest, const void* source, std::size_t bytes, int pe,
+                                       shmem_ctx_t ctx, Routine routine, Buffer buffer) noexcept {
   if (is_empty(routine, bytes)) return;
   const Target target = resolve(routine, ctx, "dest", dest, bytes, pe, Access::write);
   check_overlap(routine, target, dest, source, bytes);
@@ -85,21 +74,35 @@ void put_slowly(void* dest, const void* source, std::size_t bytes, int pe, shmem
     if (races::is_on()) note_put(routine, {target, source, {bytes, 1, 0, 0}, buffer});
     if (buffer == Buffer::after_flush) watch->puts.add(routine, source, bytes, target.pe);
   }
-  carry_out_put(target, source, bytes, buffer);
+  target.put(source, bytes, buffer);
+}
+
+[[gnu::noinline]] void resolve_and_get(void* dest, const void* source, std::size_t bytes, int pe,
+                                       shmem_ctx_t ctx, Routine routine, Buffer buffer) noexcept {
+  if (is_empty(routine, bytes)) return;
+  const Target target = resolve(routine, ctx, "source", source, bytes, pe, Access::read);
+  check_overlap(routine, target, dest, source, bytes);
+  target.get(dest, bytes, buffer);
+  if (races::is_on()) note_get(routine, {target, dest, {bytes, 1, 0, 0}, buffer});
+}
+
+}  // namespace
+
+void put_slowly(void* dest, const void* source, std::size_t bytes, int pe, shmem_ctx_t ctx,
+                Routine routine, Buffer buffer) noexcept {
+  if (std::byte* mapped = find_in_team_block(dest, job_pe(ctx, pe), bytes)) {
+    return copy_bytes(mapped, source, bytes);
+  }
+  resolve_and_put(dest, source, bytes, pe, ctx, routine, buffer);
 }
 
 void get_slowly(void* dest, const void* source, std::size_t bytes, int pe, shmem_ctx_t ctx,
                 Routine routine, Buffer buffer) noexcept {
-  if (is_empty(routine, bytes)) return;
-  const Target target = resolve(routine, ctx, "source", source, bytes, pe, Access::read);
-  check_overlap(routine, target, dest, source, bytes);
-  if (const std::byte* mapped = target.mapped()) {
+  if (const std::byte* mapped = find_in_team_block(source, job_pe(ctx, pe), bytes)) {
     copy_bytes(dest, mapped, bytes);
-    farside_complete_loads();
-  } else {
-    target.context.channel->get(target.pe, dest, target.address, bytes, buffer);
+    return farside_complete_loads();
   }
-  if (races::is_on()) note_get(routine, {target, dest, {bytes, 1, 0, 0}, buffer});
+  resolve_and_get(dest, source, bytes, pe, ctx, routine, buffer);
 }
 
 void put_strided(void* dest, const void* source, const Blocks& blocks, int pe, shmem_ctx_t ctx,
@@ -108,8 +111,7 @@ void put_strided(void* dest, const void* source, const Blocks& blocks, int pe, s
   const Target target =
       resolve_blocks(routine, ctx, "dest", dest, blocks, blocks.dest_stride, pe, Access::write);
   if (races::is_on()) note_put(routine, {target, source, in_bytes(blocks), Buffer::on_return});
-  if (std::byte* mapped = target.mapped()) return copy_strided(mapped, source, in_bytes(blocks));
-  target.context.channel->put_strided(target.pe, target.address, source, in_bytes(blocks));
+  target.put_strided(source, in_bytes(blocks));
 }
 
 void get_strided(void* dest, const void* source, const Blocks& blocks, int pe, shmem_ctx_t ctx,
@@ -117,12 +119,7 @@ void get_strided(void* dest, const void* source, const Blocks& blocks, int pe, s
   if (is_empty(routine, std::min(blocks.count, blocks.block_elements))) return;
   const Target target = resolve_blocks(routine, ctx, "source", source, blocks, blocks.source_stride,
                                        pe, Access::read);
-  if (std::byte* mapped = target.mapped()) {
-    copy_strided(dest, mapped, in_bytes(blocks));
-    farside_complete_loads();
-  } else {
-    target.context.channel->get_strided(target.pe, dest, target.address, in_bytes(blocks));
-  }
+  target.get_strided(dest, in_bytes(blocks));
   if (races::is_on()) note_get(routine, {target, dest, in_bytes(blocks), Buffer::on_return});
 }
 
@@ -162,7 +159,7 @@ void put_with_signal(void* dest, const void* source, std::size_t bytes, Signal s
     apply<AtomicOp::set, std::uint64_t>(mapped, signal.value, 0);
     return;
   }
-  target.context.channel->put(target.pe, target.address, &signal.value, kBytes, Buffer::on_return);
+  target.put(&signal.value, kBytes, Buffer::on_return);
 }
 
 }  // namespace farside::shmem

@@ -3,26 +3,11 @@
 
 #include <unordered_set>
 
+#include "mpi_compat/coll/agreement.hpp"
 #include "mpi_compat/coll/exchanges.hpp"
-#include "mpi_compat/rma/service_thread.hpp"
 
 namespace farside::mpi {
 namespace {
-
-/// What each rank tells the others.
-struct Notice {
-  Count bytes;
-  Count unit;
-  SymmetricAddress symmetric;
-  Count is_symmetric;
-  Count node_has_room;
-};
-
-struct Addresses {
-  Count own;
-  SymmetricAddress exposed;
-  Count is_exposed;
-};
 
 constexpr const char* kAllowRaces = "farside_allow_races";
 
@@ -37,16 +22,15 @@ bool allocates(int flavor) {
   return flavor == MPI_WIN_FLAVOR_ALLOCATE || flavor == MPI_WIN_FLAVOR_SHARED;
 }
 
-Notice notice_of(const WindowMemory& memory, const Job& job) {
+GroupMemory::Offer offer_of(const WindowMemory& memory) {
   const auto bytes = static_cast<std::size_t>(memory.bytes);
-  const auto address = memory.flavor == MPI_WIN_FLAVOR_CREATE
-                           ? job.pool().locate_shared(memory.base, bytes)
-                           : std::nullopt;
-  // Reading the machine's limits takes longer than all the rest.
-  constexpr std::size_t kSurelyFree = 64 << 20;
-  return {memory.bytes, memory.unit, address.value_or(SymmetricAddress{Segment::heap, 0}),
-          address.has_value(),
-          !allocates(memory.flavor) || bytes < kSurelyFree || bytes <= available_memory()};
+  if (!allocates(memory.flavor)) {
+    return {{static_cast<std::byte*>(memory.base), bytes}, true, 0, sizeof(WindowLocks)};
+  }
+  return {{nullptr, bytes},
+          fits_in_memory(bytes),
+          memory.flavor == MPI_WIN_FLAVOR_SHARED ? 1 : kFalseSharingBytes,
+          sizeof(WindowLocks)};
 }
 
 }  // namespace
@@ -89,7 +73,10 @@ Window::Window(const WindowMemory& memory, CommPointer comm, bool allows_races)
     const std::lock_guard lock(stream_);
     stream_.set_handler(comm_->context, this);
   }
-  exchange_addresses();  // This is also the barrier after which messages may come.
+  // This is also the barrier after which messages may come.
+  for (int rank = 0; const Count unit : from_each_peer(comm_, memory.unit)) {
+    part_at(rank++).unit = unit;
+  }
   if (races::is_on()) watch_parts(allows_races);
   const std::lock_guard lock(open_mutex);
   open_windows().insert(this);
@@ -100,28 +87,8 @@ Window::~Window() = default;
 void Window::close_all() {
   const std::lock_guard lock(open_mutex);
   for (Window* window : std::exchange(open_windows(), {})) {
-    window->service_thread_.reset();
-    window->exposure_.reset();
+    window->memory_->close();
     window->watch_.reset();
-  }
-}
-
-void Window::exchange_addresses() {
-  Job& job = running_job();
-  const Part& own = part_at(comm_->rank);
-  if (own.bytes > 0 && !comm_->group().is_one_node()) {
-    exposure_ =
-        job.network()->expose({own.mapped, static_cast<std::size_t>(own.bytes)}, Exposed::lasting);
-  }
-  const Addresses told{reinterpret_cast<Count>(own.mapped),
-                       exposure_ ? exposure_->address() : SymmetricAddress{Segment::heap, 0},
-                       exposure_ != nullptr};
-  for (int rank = 0; const Addresses& theirs : from_each_peer(comm_, told)) {
-    Part& part = part_at(rank++);
-    part.address = theirs.own;
-    if (theirs.is_exposed == 0 || part.locks) continue;
-    part.exposed = theirs.exposed;
-    channel_ = &job.network()->channel_of(stream_.index());
   }
 }
 
@@ -137,58 +104,40 @@ void Window::watch_parts(bool allows_races) {
   barrier(Collective(comm_).start());
 }
 
-/// The node's ranks share one block: all their locks, and then all the memory that they allocate.
 void Window::share_parts(const WindowMemory& memory) {
   Job& job = running_job();
-  const Notice own = notice_of(memory, job);
-  const std::vector<Notice> notices = from_each_peer(comm_, own);
-  std::vector<int> neighbours;
-  for (int rank = 0; const Notice& notice : notices) {
-    if (notice.node_has_room == 0)
-      fail(MPI_ERR_NO_MEM, "size %ld is more than the node of rank %d has free.", notice.bytes,
-           rank);
-    if (job.node().contains(members()[rank])) neighbours.push_back(members()[rank]);
-    ++rank;
-  }
-  const bool is_one_node = std::ssize(neighbours) == comm_->size();
-  if (flavor_ == MPI_WIN_FLAVOR_SHARED && !is_one_node) {
+  Group& group = comm_->group();
+  if (flavor_ == MPI_WIN_FLAVOR_SHARED && !group.is_one_node()) {
     fail(MPI_ERR_RMA_SHARED,
          "comm spans several nodes.\nSplit it with MPI_COMM_TYPE_SHARED first.");
   }
-  const auto room_for = [&](const Notice& notice) {
-    const auto bytes = static_cast<std::size_t>(allocates(flavor_) ? notice.bytes : 0);
-    return flavor_ == MPI_WIN_FLAVOR_SHARED ? bytes : round_up(bytes, kFalseSharingBytes);
-  };
-  const std::size_t lock_bytes = round_up(neighbours.size() * sizeof(WindowLocks), page_size());
-  std::size_t total = lock_bytes;
-  for (int rank = 0; const Notice& notice : notices)
-    total += job.node().contains(members()[rank++]) ? room_for(notice) : 0;
-  const bool has_neighbours = neighbours.size() > 1;
-  block_.emplace(job, PeList(std::move(neighbours)), comm_->next_child_context(), total);
-
-  auto* next_locks = reinterpret_cast<WindowLocks*>(block_->base());
-  std::byte* next_memory = block_->base() + lock_bytes;
-  for (int rank = 0; const Notice& notice : notices) {
-    const int pe = members()[rank];
-    Part& part = part_at(rank++);
-    part.bytes = notice.bytes;
-    part.unit = notice.unit;
-    if (job.node().contains(pe)) {
-      part.locks = next_locks++;
-      if (allocates(flavor_))
-        part.mapped = std::exchange(next_memory, next_memory + room_for(notice));
-      if (notice.is_symmetric != 0)
-        part.mapped = job.find_mapped(pe, notice.symmetric, static_cast<std::size_t>(notice.bytes));
-      if (pe == job.pe() && !allocates(flavor_)) part.mapped = static_cast<std::byte*>(memory.base);
-      part.is_mapped =
-          part.mapped || pe == job.pe() || (notice.bytes == 0 && flavor_ != MPI_WIN_FLAVOR_DYNAMIC);
+  {
+    abandon_call_if_cut_off();
+    const BlockingCall meeting(group, call_for({Kind::all_gather}));
+    memory_.emplace(job, group, comm_->next_child_context(), offer_of(memory));
+  }
+  if (const auto rank = memory_->short_rank()) {
+    fail(MPI_ERR_NO_MEM, "size %zu is more than the node of rank %d has free.",
+         memory_->part(*rank).bytes, *rank);
+  }
+  const bool is_dynamic = flavor_ == MPI_WIN_FLAVOR_DYNAMIC;
+  if (is_dynamic) memory_->serve();
+  for (int rank = 0; rank < comm_->size(); ++rank) {
+    const GroupMemory::Part& shared = memory_->part(rank);
+    Part& part = part_at(rank);
+    part.address = static_cast<Count>(shared.address);
+    part.bytes = static_cast<Count>(shared.bytes);
+    if (shared.is_on_node) {
+      part.mapped = shared.mapped;
+      part.locks = reinterpret_cast<WindowLocks*>(shared.header);
+      part.is_mapped = part.mapped || rank == comm_->rank || (part.bytes == 0 && !is_dynamic);
+    } else if (shared.exposed) {
+      part.exposed = shared.exposed;
+      channel_ = &job.network()->channel_of(stream_.index());
     }
     part.is_direct = part.is_mapped;
     maps_all_ &= part.is_mapped;
   }
-  const bool others_map_own = allocates(flavor_) || own.is_symmetric != 0 ||
-                              (own.bytes == 0 && flavor_ != MPI_WIN_FLAVOR_DYNAMIC);
-  if (has_neighbours && !others_map_own) service_thread_ = ServiceThread::share(job);
 }
 
 void Window::free(MPI_Win& handle) {
@@ -201,8 +150,8 @@ void Window::free(MPI_Win& handle) {
   window->settle(std::nullopt, Completion::remote);
   if (window->watch_) window->watch_->flush(std::nullopt, Completion::remote);
   barrier(Collective(window->comm_).start());
+  window->memory_->forget_keys();
   for (int rank = 0; const Part& part : window->parts_) {
-    if (part.exposed) window->channel_->forget(window->members()[rank], *part.exposed);
     if (window->watch_) window->watch_->remove_part(rank, part.range());
     if (window->watch_ && allocates(window->flavor_)) window->watch_->unmap(part.mapped);
     ++rank;

@@ -12,11 +12,9 @@
 #include "mpi_compat/datatype/operations.hpp"
 #include "mpi_compat/rma/window_locks.hpp"
 #include "mpi_compat/rma/window_watch.hpp"
-#include "runtime/job/node_block.hpp"
+#include "runtime/job/group_memory.hpp"
 
 namespace farside::mpi {
-
-class ServiceThread;
 
 struct WindowMemory {
   int flavor;
@@ -176,7 +174,6 @@ class Window final : public ErrorOwner,
   };
 
   void share_parts(const WindowMemory& memory);
-  void exchange_addresses();
   void watch_parts(bool allows_races);
   const Part& part_of(int rank) const {
     return parts_[static_cast<std::size_t>(rank_below({rank, "the target rank"}, comm_->size()))];
@@ -230,9 +227,7 @@ class Window final : public ErrorOwner,
   Channel* channel_ = nullptr;  ///< Null unless it reaches some part.
   int flavor_;
   std::vector<Part> parts_;
-  std::optional<NodeBlock> block_;
-  std::unique_ptr<Exposure> exposure_;
-  std::shared_ptr<ServiceThread> service_thread_;
+  std::optional<GroupMemory> memory_;
   std::unique_ptr<WindowWatch> watch_;  ///< Null unless races are looked for.
   bool maps_all_ = true;
 

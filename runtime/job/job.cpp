@@ -174,6 +174,12 @@ std::shared_ptr<Channel> Job::open_channel(bool exclusive) {
   return network_ ? network_->open_channel(exclusive) : nullptr;
 }
 
+void Job::flush_channels() {
+  if (network_) network_->flush();
+}
+
+void Job::forget_keys(int pe, SymmetricAddress exposed) { network_->forget(pe, exposed); }
+
 Fabric* Job::network() const { return network_.get(); }
 
 RdmaPool* Job::rdma_pool() const { return network_ ? &network_->rdma_pool() : nullptr; }

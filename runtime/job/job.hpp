@@ -71,6 +71,10 @@ class Job final : public Progress, Pinned {
   FARSIDE_CORE_API RdmaPool* rdma_pool() const;
   std::shared_ptr<Channel> open_channel(bool exclusive);
 
+  // These two apply to every channel.
+  void flush_channels();
+  void forget_keys(int pe, SymmetricAddress exposed);
+
   /// This PE's part in growing the heap. Returns false if the system refuses.
   bool grow_heap(std::size_t bytes);
 

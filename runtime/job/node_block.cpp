@@ -1,6 +1,7 @@
 #include "runtime/job/node_block.hpp"
 
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <sys/random.h>
 
 #include <cinttypes>
@@ -21,10 +22,10 @@ AbstractAddress address_of(std::uint64_t name) {
 void give_out(Group& group, Progress& progress, int file) {
   // Random, so that nobody else can take the name first.
   std::uint64_t name = 0;
-  if (::getentropy(&name, sizeof name) != 0) fatal_errno("window", "get random bytes");
+  if (::getentropy(&name, sizeof name) != 0) fatal_errno(activity.routine, "get random bytes");
   const Descriptor listener = shm::make_socket();
   if (address_of(name).bind(listener.get()) != 0 || ::listen(listener.get(), SOMAXCONN) != 0) {
-    fatal_errno("window", "listen on a Unix socket");
+    fatal_errno(activity.routine, "listen on a Unix socket");
   }
   ::fcntl(listener.get(), F_SETFL, O_NONBLOCK);
   group.run(&Group::broadcast, &name, &name, sizeof name, 0);
@@ -53,14 +54,21 @@ NodeBlock::NodeBlock(Job& job, PeList pes, std::uint64_t id, std::size_t bytes) 
   bytes = round_up(bytes, page_size());
   Group group(job.resources(), std::move(pes), id);
   if (group.rank() > 0) {
-    mapping_.emplace(fetch(group).get(), Mapping::Shape{bytes, bytes}, 0);
+    map(fetch(group).get(), bytes);
     return;
   }
-  const SharedFile file("farside-window", bytes);
+  const SharedFile file("farside-block", 0);
+  if (file.resize(bytes)) map(file.descriptor(), bytes);
   if (group.size() > 1) give_out(group, job, file.descriptor());
-  mapping_.emplace(file.descriptor(), Mapping::Shape{bytes, bytes}, 0);
 }
 
-NodeBlock::~NodeBlock() = default;
+NodeBlock::~NodeBlock() {
+  if (mapped_.base) ::munmap(mapped_.base, mapped_.bytes);
+}
+
+void NodeBlock::map(int file, std::size_t bytes) {
+  void* base = ::mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+  if (base != MAP_FAILED) mapped_ = {static_cast<std::byte*>(base), bytes};
+}
 
 }  // namespace farside

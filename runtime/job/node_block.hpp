@@ -3,22 +3,24 @@
 
 #include <cstddef>
 
-#include "base/export.hpp"
-#include "memheap/mapping.hpp"
+#include "base/pinned.hpp"
 #include "runtime/job/job.hpp"
 
 namespace farside {
 
-class FARSIDE_CORE_API NodeBlock {
+class NodeBlock : Pinned {
  public:
   /// Collective over `pes`, which lie on one node. `id` is as a group's. It starts as zeros.
   NodeBlock(Job& job, PeList pes, std::uint64_t id, std::size_t bytes);
   ~NodeBlock();
 
-  std::byte* base() const { return mapping_->base(); }
+  /// Null if a limit has kept this PE from mapping it.
+  std::byte* base() const { return mapped_.base; }
 
  private:
-  std::optional<Mapping> mapping_;
+  void map(int file, std::size_t bytes);
+
+  Span mapped_;
 };
 
 }  // namespace farside

@@ -22,6 +22,7 @@ Range Event::range_of(int pe, SymmetricAddress address, std::size_t bytes) const
   switch (address.segment) {
     case Segment::heap: return {theirs->heap.first + address.offset, bytes};
     case Segment::globals: return {theirs->globals.first + address.offset, bytes};
+    case Segment::exposed: return {address.offset, bytes};
     default: return {};
   }
 }

@@ -50,6 +50,7 @@ class FARSIDE_CORE_API Event : Pinned {
 
   // ---- Memory ----
 
+  /// An offset in `Segment::exposed` is the owner's own address.
   Range range_of(int pe, SymmetricAddress address, std::size_t bytes) const;
 
   /// Other PEs may reach this PE's `memory` from now on.

@@ -134,6 +134,10 @@ void Network::flush() {
   for (const auto& channel : channels()) channel->flush(Completion::remote);
 }
 
+void Network::forget(int pe, SymmetricAddress exposed) {
+  for (const auto& channel : channels()) channel->forget(pe, exposed);
+}
+
 void Network::renew_exposures() {
   exposures_->pin_again(around_.pool.globals().variables());
   for (const auto& channel : channels()) channel->forget_exposures();

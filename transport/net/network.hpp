@@ -85,6 +85,8 @@ class Network final : public Fabric,
 
   /// Completes what all channels have been given.
   void flush();
+  /// As `Channel::forget`, on all channels.
+  void forget(int pe, SymmetricAddress exposed);
   /// After the globals have moved, while no PE uses a window. Registers their new pages for the
   /// windows in them, and drops the keys of the peers' windows.
   void renew_exposures();

@@ -1,10 +1,10 @@
-#include "mpi_compat/rma/service_thread.hpp"
+#include "runtime/job/service_thread.hpp"
 
 #include <mutex>
 
 #include "base/background_thread.hpp"
 
-namespace farside::mpi {
+namespace farside {
 
 std::shared_ptr<ServiceThread> ServiceThread::share(Job& job) {
   static constinit std::mutex mutex;
@@ -18,7 +18,7 @@ std::shared_ptr<ServiceThread> ServiceThread::share(Job& job) {
 ServiceThread::ServiceThread(Job& job) : messenger_(job.messenger()) {
   set_crowding(job.crowding(), 1);
   thread_ = start_background_thread(
-      "farside-windows", [this] { wait_for(*this, [this] { return is_stopping_.load(); }); });
+      "farside-service", [this] { wait_for(*this, [this] { return is_stopping_.load(); }); });
 }
 
 ServiceThread::~ServiceThread() {
@@ -26,4 +26,4 @@ ServiceThread::~ServiceThread() {
   thread_.join();
 }
 
-}  // namespace farside::mpi
+}  // namespace farside

@@ -1,5 +1,5 @@
-// A thread that handles the active messages of the node's other ranks while the program makes no
-// MPI call. It exists only while some window has memory that one of them cannot map.
+// A thread that handles the active messages of the node's other PEs while the program makes no
+// call. It exists only while they may want memory of this PE's that they cannot map.
 #pragma once
 
 #include <atomic>
@@ -8,7 +8,7 @@
 
 #include "runtime/job/job.hpp"
 
-namespace farside::mpi {
+namespace farside {
 
 class ServiceThread final : private Progress, Pinned {
  public:
@@ -26,4 +26,4 @@ class ServiceThread final : private Progress, Pinned {
   std::thread thread_;
 };
 
-}  // namespace farside::mpi
+}  // namespace farside

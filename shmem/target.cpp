@@ -1,0 +1,61 @@
+#include "shmem/target.hpp"
+
+namespace farside::shmem {
+
+void Target::put(const void* source, std::size_t bytes, Buffer buffer) const noexcept {
+  if (mapped_) return copy_bytes(mapped_, source, bytes);
+  if (private_parts()) return put_strided(source, {bytes, 1, 0, 0});
+  context.channel->put(pe, on_network(), source, bytes, buffer);
+}
+
+void Target::get(void* dest, std::size_t bytes, Buffer buffer) const noexcept {
+  if (private_parts() && !mapped_) return get_strided(dest, {bytes, 1, 0, 0});
+  if (!mapped_) return context.channel->get(pe, dest, on_network(), bytes, buffer);
+  copy_bytes(dest, mapped_, bytes);
+  farside_complete_loads();
+}
+
+void Target::put_strided(const void* source, const Strided& shape) const noexcept {
+  if (mapped_) return copy_strided(mapped_, source, shape);
+  if (PrivateParts* parts = private_parts()) {
+    return parts->put(pe, object_.address.offset, source, shape);
+  }
+  context.channel->put_strided(pe, on_network(), source, shape);
+}
+
+void Target::get_strided(void* dest, const Strided& shape) const noexcept {
+  if (mapped_) {
+    copy_strided(dest, mapped_, shape);
+  } else if (PrivateParts* parts = private_parts()) {
+    parts->get(pe, dest, object_.address.offset, shape);
+  } else {
+    context.channel->get_strided(pe, dest, on_network(), shape);
+  }
+  farside_complete_loads();
+}
+
+void Target::atomic(const AtomicRequest& request, void* fetched, Buffer buffer) const noexcept {
+  // An adapter's atomics are not atomic with a processor's, so it does all on what it can reach.
+  const bool is_by_adapter =
+      !direct_map.is_open(DirectMap::atomic_of(request.width)) &&
+      (part_ ? part_->exposed.has_value() : object_.address.segment != Segment::constants);
+  if (is_by_adapter || !(mapped_ || private_parts())) {
+    return context.channel->atomic(pe, on_network(), request, fetched, buffer);
+  }
+  if (!mapped_) return private_parts()->atomic(pe, object_.address.offset, request, fetched);
+  const std::uint64_t before = apply_atomic(request, mapped_);
+  if (fetched) store_fetched(fetched, before, request.width);
+}
+
+Target resolve(Routine routine, shmem_ctx_t ctx, const char* argument, const void* address,
+               std::size_t bytes, int pe, Access access) noexcept {
+  Library& state = library(routine);
+  Context& context = state.context(routine, ctx);
+  require_rank(routine, "pe", pe, context.pes.size());
+  if (context.watch) context.watch->require_owner(routine);
+  const int peer = context.pes[pe];
+  return {state.job(), context, peer,
+          require_symmetric(routine, argument, address, bytes, access, PeList(peer, 1, 1))};
+}
+
+}  // namespace farside::shmem
