@@ -14,6 +14,7 @@ add_library(oshbench_objects OBJECT
   oshbench/halo.c
   oshbench/library.c
   oshbench/nonblocking.c
+  oshbench/regions.c
   oshbench/threads.c
   oshbench/transfer.c
   oshbench/word.c

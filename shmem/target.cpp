@@ -1,5 +1,7 @@
 #include "shmem/target.hpp"
 
+#include "base/diagnostics.hpp"
+
 namespace farside::shmem {
 
 void Target::put(const void* source, std::size_t bytes, Buffer buffer) const noexcept {
@@ -35,6 +37,13 @@ void Target::get_strided(void* dest, const Strided& shape) const noexcept {
 }
 
 void Target::atomic(const AtomicRequest& request, void* fetched, Buffer buffer) const noexcept {
+  if (part_ && !mapped_ && watched_address().offset % request.width != 0) {
+    fatal(activity.routine,
+          "the word is misaligned on PE %d, where it is at %#zx, in %s.\n"
+          "For atomics on %d bytes, register buffers that have that alignment on all members.",
+          pe, std::size_t{watched_address().offset}, object_.region->describe().c_str(),
+          request.width);
+  }
   // An adapter's atomics are not atomic with a processor's, so it does all on what it can reach.
   const bool is_by_adapter =
       !direct_map.is_open(DirectMap::atomic_of(request.width)) &&

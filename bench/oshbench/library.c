@@ -10,7 +10,7 @@
 const char program_name[] = "oshbench";
 const char launch_example[] = "oshrun -n 2";
 const Row* const row_lists[] = {
-    word_rows,        transfer_rows, burst_rows, thread_rows,      collective_rows,
+    word_rows,        transfer_rows, burst_rows, region_rows,      thread_rows, collective_rows,
     nonblocking_rows, gups_rows,     halo_rows,  bucket_sort_rows, NULL};
 
 bool library_start(bool wants_threads) {

@@ -24,6 +24,7 @@ enum { STRIDE = 2 };
 extern const Row word_rows[];
 extern const Row transfer_rows[];
 extern const Row burst_rows[];
+extern const Row region_rows[];
 extern const Row thread_rows[];
 extern const Row collective_rows[];
 extern const Row nonblocking_rows[];

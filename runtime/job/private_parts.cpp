@@ -13,9 +13,9 @@ namespace {
 constexpr std::size_t kPacketBytes = round_down(Stream::kMaxActiveBytes, 8);
 constexpr std::size_t kMostData = kPacketBytes - net::PacketBuilder::kLongestHead;
 
-/// The kernel may copy byte by byte, and would tear a word that somebody waits on. And for short
-/// blocks, one packet costs less than a system call for each.
-constexpr std::size_t kLongestWord = 8;
+/// The kernel may copy byte by byte, and would tear the words that `copy_bytes` keeps whole. And
+/// for many short blocks, one packet costs less than a system call for each.
+constexpr std::size_t kLongestInWords = 64;
 constexpr std::size_t kLongestPacked = 256;
 
 /// A request's tag is the length of its reply.
@@ -84,7 +84,7 @@ PrivateParts::~PrivateParts() {
 
 const shm::ForeignBuffer* PrivateParts::reached_by_kernel(int pe, const Strided& shape) const {
   const auto found = foreign_.find(pe);
-  const bool is_long = shape.block_bytes > (shape.blocks == 1 ? kLongestWord : kLongestPacked);
+  const bool is_long = shape.block_bytes > (shape.blocks == 1 ? kLongestInWords : kLongestPacked);
   return is_long && found != foreign_.end() ? &found->second : nullptr;
 }
 

@@ -18,6 +18,7 @@ add_executable(shmem_suite
   rma_test.cpp
   splits_test.cpp
   sync_test.cpp
+  team_memory_test.cpp
   teams_test.cpp)
 target_link_libraries(shmem_suite PRIVATE suite_harness)
 
@@ -30,9 +31,8 @@ endfunction()
 foreach(pes 1 2 3 8)
   farside_suite(shm ${pes} -x SUITE_SHARES_MEMORY=1)
 endforeach()
-foreach(pes 3 8)
-  farside_suite(messages ${pes} -x SUITE_SHARES_MEMORY=1 --mca node_collectives 0)
-endforeach()
+farside_suite(messages 3 -x SUITE_SHARES_MEMORY=1 --mca node_collectives 0 --mca single_copy 0)
+farside_suite(messages 8 -x SUITE_SHARES_MEMORY=1 --mca node_collectives 0)
 
 farside_suite(checked 3 -x SUITE_SHARES_MEMORY=1 --mca check full)
 
@@ -61,6 +61,12 @@ string(COMPARE NOTEQUAL "${FARSIDE_SANITIZE}" "" sanitized)
 target_compile_definitions(job_test PRIVATE
   SCENARIOS="$<TARGET_FILE:scenarios>" LARGE_SCENARIOS="$<TARGET_FILE:large_scenarios>"
   SUITE="$<TARGET_FILE:shmem_suite>" SANITIZED=${sanitized})
+
+add_executable(wrong_regions wrong_regions.c)
+target_link_libraries(wrong_regions PRIVATE farside)
+farside_test(wrong_regions_test wrong_regions_test.cpp NEEDS oshrun wrong_regions)
+target_compile_definitions(wrong_regions_test PRIVATE
+  PROGRAM="$<TARGET_FILE:wrong_regions>" SANITIZED=${sanitized})
 
 add_test(NAME every_function_is_called
          COMMAND sh ${CMAKE_CURRENT_SOURCE_DIR}/check_coverage.sh ${CMAKE_C_COMPILER} ${CMAKE_NM}

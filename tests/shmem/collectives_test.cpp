@@ -270,6 +270,27 @@ TEST(Collectives, EveryExchangeMovesExactlyItsElements) {
   }
 }
 
+TEST(Collectives, TeamMemoryAndRegisteredBuffersServeAsOperands) {
+  constexpr std::size_t kCount = 9000;
+  const std::size_t capacity = static_cast<std::size_t>(n_pes()) * 3 * kCount * sizeof(int);
+  const Team everyone(0, 1, n_pes());
+  for (const auto& [from, to] :
+       {std::pair{Place::kTeam, Place::kRegistered}, {Place::kRegistered, Place::kTeam}}) {
+    Checker checker(capacity, from, to);
+    const auto on_ints = [](std::vector<Case> cases) {
+      std::erase_if(cases, [](const Case& each) { return each.type().name != std::string("int"); });
+      EXPECT_FALSE(cases.empty());
+      return cases;
+    };
+    for (const Case& routine : on_ints(cases_of(kExchanges, kExchangeOperations))) {
+      checker.exchange(routine, everyone, kCount);
+    }
+    for (const Case& routine : on_ints(cases_of(kArithmeticReductions, {kSum}))) {
+      checker.reduce(routine, everyone, kCount, Overlap::kNone);
+    }
+  }
+}
+
 // Long enough for a vector loop and its tail, in any type.
 void check_every_reduction(Family family, std::initializer_list<Operation> operations) {
   constexpr std::size_t kCount = 301;

@@ -138,7 +138,11 @@ TEST(Pointers, LoadsAndStoresThroughThemReachThePe) {
       const bool in_shared_team =
           shmem_team_translate_pe(SHMEM_TEAM_WORLD, pe, SHMEM_TEAM_SHARED) >= 0;
       if (direct == nullptr) {
-        ASSERT_FALSE(shares_memory() || (in_shared_team && place == Place::kHeap)) << "PE " << pe;
+        const bool is_mapped =
+            place == Place::kRegistered
+                ? pe == my_pe()
+                : shares_memory() || (in_shared_team && place != Place::kGlobals);
+        ASSERT_FALSE(is_mapped) << "PE " << pe;
         shmem_int_p(&row[my_pe()], my_pe() + 1, pe);
         continue;
       }

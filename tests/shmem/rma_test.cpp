@@ -111,6 +111,9 @@ TEST(Rma, StridesOfAnyShapeMatchTheModel) {
   check_transfers(blocks, {.count = 9, .block = 4, .dst = 4, .sst = 6}, Place::kGlobals);
   check_transfers(blocks, {.count = 9, .block = 4, .dst = 6, .sst = 4});
   check_transfers(blocks, {.count = 3, .block = 1100, .dst = 1101, .sst = 1300});
+  check_transfers(elements, {.count = 20, .dst = 3, .sst = 7}, Place::kTeam);
+  check_transfers(elements, {.count = 700, .dst = 2, .sst = 3}, Place::kRegistered);
+  check_transfers(blocks, {.count = 3, .block = 600, .dst = 601, .sst = 700}, Place::kRegistered);
 }
 
 TEST(Rma, EveryScalarPutAndGetMovesOneWholeValue) {
@@ -509,10 +512,10 @@ void spin_until_set(std::uint64_t& word) {
   while (std::atomic_ref(word).load(std::memory_order_acquire) == 0) sched_yield();
 }
 
-TEST(Progress, OperationsCompleteWhileTheTargetComputes) {
+void operate_while_the_target_computes(Place place) {
   constexpr std::size_t kSize = 100 * kKiB;
-  const Buffer data(kSize);
-  const Buffer words(3 * sizeof(std::uint64_t));
+  const Buffer data(kSize, 0, place);
+  const Buffer words(3 * sizeof(std::uint64_t), 0, place);
   std::uint64_t* const done = words.as<std::uint64_t>();
   if (my_pe() == 0) {
     dawdle();
@@ -531,6 +534,10 @@ TEST(Progress, OperationsCompleteWhileTheTargetComputes) {
     spin_until_set(*done);
     EXPECT_EQ(done[1], 6U);
   }
+}
+
+TEST(Progress, OperationsCompleteWhileTheTargetComputes) {
+  for (const Place place : kPlaces) operate_while_the_target_computes(place);
 }
 
 TEST(Progress, APutOrSignalArrivesThoughItsSenderThenBlocksOnAPipe) {

@@ -1,5 +1,7 @@
 #include "tests/shmem/suite.hpp"
 
+#include <shmemx.h>
+
 #include <algorithm>
 #include <cfloat>
 #include <cstdio>
@@ -58,12 +60,21 @@ bool everywhere(bool condition) {
   return all == 1;
 }
 
-const char* name_of(Place place) { return place == Place::kHeap ? "on the heap" : "in globals"; }
+const char* name_of(Place place) {
+  constexpr const char* kNames[] = {"on the heap", "in globals", "in team memory", "registered"};
+  return kNames[static_cast<int>(place)];
+}
 
 Buffer::Buffer(std::size_t size, Byte fill, Place place)
     : size_((size + 63) / 64 * 64), place_(place) {
   if (place == Place::kHeap) {
     data_ = static_cast<Byte*>(shmem_malloc(size_));
+  } else if (place == Place::kTeam) {
+    data_ = static_cast<Byte*>(shmemx_team_malloc(SHMEM_TEAM_WORLD, size_));
+  } else if (place == Place::kRegistered) {
+    registered_.resize(size_ + sizeof(Cell) * static_cast<std::size_t>(my_pe()));
+    data_ = &*(registered_.end() - static_cast<std::ptrdiff_t>(size_));
+    EXPECT_EQ(shmemx_register(SHMEM_TEAM_WORLD, data_, size_), 0);
   } else {
     data_ = global_arena + global_arena_used;
     global_arena_used += size_;
@@ -79,6 +90,10 @@ Buffer::Buffer(std::size_t size, Byte fill, Place place)
 Buffer::~Buffer() {
   if (place_ == Place::kHeap) {
     shmem_free(data_);
+  } else if (place_ == Place::kTeam) {
+    shmemx_team_free(SHMEM_TEAM_WORLD, data_);
+  } else if (place_ == Place::kRegistered) {
+    EXPECT_EQ(shmemx_unregister(SHMEM_TEAM_WORLD, data_), 0);
   } else {
     shmem_barrier_all();
     global_arena_used -= size_;

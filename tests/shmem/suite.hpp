@@ -31,8 +31,9 @@ bool shares_memory();
 /// Collective. Whether `condition` holds on every PE.
 bool everywhere(bool condition);
 
-enum class Place { kHeap, kGlobals };
-inline constexpr Place kPlaces[] = {Place::kHeap, Place::kGlobals};
+enum class Place { kHeap, kGlobals, kTeam, kRegistered };
+inline constexpr Place kPlaces[] = {Place::kHeap, Place::kGlobals, Place::kTeam,
+                                    Place::kRegistered};
 const char* name_of(Place place);
 
 /// Symmetric memory, filled on all PEs before any goes on. Making and destroying it are barriers.
@@ -53,6 +54,7 @@ class Buffer {
   Byte* data_;
   std::size_t size_;
   Place place_;
+  Bytes registered_;
 };
 
 /// A team split from the world, with the list of its members that the specification implies.
