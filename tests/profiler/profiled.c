@@ -1,7 +1,7 @@
 // Jobs of 3 PEs whose calls and bytes are known. The first argument picks one.
 #include <mpi.h>
 #include <pthread.h>
-#include <shmem.h>
+#include <shmemx.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -28,6 +28,42 @@ static void backwards(void) {
   shmem_team_split_strided(SHMEM_TEAM_WORLD, 2, -1, 3, NULL, 0, &team);
   shmem_team_create_ctx(team, 0, &ctx);
   if (me == 1) shmem_ctx_long_p(ctx, words, 1, 0);
+}
+
+// PE i sends i + 1 bytes to each member. PEs 0 and 2 are the active set, and the team.
+static void exchanges(void) {
+  static long p_sync[SHMEM_ALLTOALL_SYNC_SIZE];
+  size_t offsets[] = {0, 8, 16}, sent[] = {me + 1, me + 1, me + 1}, received[] = {99, 99, 99};
+  shmem_team_t team, x, y, z;
+  shmemx_team_split_3d(SHMEM_TEAM_WORLD, 3, 1, 1, &x, &y, &z);
+  shmemx_team_split_color(SHMEM_TEAM_WORLD, me == 1 ? SHMEMX_COLOR_UNDEFINED : 0, 0, &team);
+  if (me != 1) {
+    shmemx_alltoallv(copies, offsets, received, words, offsets, sent, 0, 1, 2, p_sync);
+    shmemx_team_alltoallv(copies, offsets, received, words, offsets, sent, team, NULL);
+  }
+  shmemx_alltoallv_packed(copies, 100, received, words, offsets, sent, 0, 0, 3, p_sync);
+  shmemx_team_alltoallv_packed(copies, 100, received, words, offsets, sent, x, NULL);
+}
+
+static void requests(void) {
+  shmemx_req_h open[5];
+  shmemx_long_sum_reduce_nb(SHMEM_TEAM_WORLD, copies, words, 7, &open[0]);
+  shmemx_broadcastmem_nb(SHMEM_TEAM_WORLD, copies + 10, words, 5, 0, &open[1]);
+  shmemx_long_fcollect_nb(SHMEM_TEAM_WORLD, copies + 20, words, 2, &open[2]);
+  shmemx_long_alltoall_nb(SHMEM_TEAM_WORLD, copies + 30, words, 3, &open[3]);
+  shmemx_team_sync_nb(SHMEM_TEAM_WORLD, &open[4]);
+  for (int i = 0; i < 5; i++) shmemx_req_wait(&open[i]);
+  shmemx_req_test(&open[0]);
+}
+
+static void team_memory(void) {
+  long own[4] = {0};
+  long* block = shmemx_team_malloc(SHMEM_TEAM_WORLD, sizeof own);
+  shmemx_register(SHMEM_TEAM_WORLD, own, sizeof own);
+  shmem_long_put(block, words, 4, next);
+  shmem_long_p(own, 1, next);
+  shmemx_unregister(SHMEM_TEAM_WORLD, own);
+  shmemx_team_free(SHMEM_TEAM_WORLD, block);
 }
 
 static void* fetch_often(void* unused) {
@@ -102,6 +138,9 @@ int main(int argc, char** argv) {
   next = (me + 1) % shmem_n_pes();
   if (strcmp(scenario, "transfers") == 0) transfers();
   if (strcmp(scenario, "backwards") == 0) backwards();
+  if (strcmp(scenario, "exchanges") == 0) exchanges();
+  if (strcmp(scenario, "requests") == 0) requests();
+  if (strcmp(scenario, "team_memory") == 0) team_memory();
   if (strcmp(scenario, "threads") == 0) threads();
   if (strcmp(scenario, "control") == 0) control();
   if (strcmp(scenario, "messages") == 0) messages();

@@ -41,6 +41,16 @@ class Profiler : public testing::Test {
     return captions;
   }
 
+  /// Each is a routine, its calls and its bytes, as the page's table has them.
+  void expect_rows(const Words& rows) const {
+    std::string page = folder_.read("page.html");
+    const std::string border = "</td><td>";
+    for (std::size_t at = 0; (at = page.find(border, at)) != std::string::npos;) {
+      page.replace(at, border.size(), " ");
+    }
+    for (const std::string& row : rows) EXPECT_THAT(page, HasSubstr(">" + row + " "));
+  }
+
   Words files() const {
     Words names;
     for (const auto& entry : std::filesystem::directory_iterator(folder_.path())) {
@@ -69,6 +79,26 @@ TEST_F(Profiler, CountsCallsAndBytesAndWhereTheyWent) {
 TEST_F(Profiler, AContextsPesAreShownByTheirNumbersInTheJob) {
   EXPECT_THAT(profile({PROFILED, "backwards"}), Not(HasSubstr("translate")));
   EXPECT_THAT(squares(), ElementsAre("PE 1 to PE 2: 8 bytes in 1 calls"));
+}
+
+TEST_F(Profiler, AnUnevenExchangeCountsWhatEachMemberReceives) {
+  profile({PROFILED, "exchanges"});
+  expect_rows({"shmemx_alltoallv 2 8 bytes", "shmemx_team_alltoallv 2 8 bytes",
+               "shmemx_alltoallv_packed 3 18 bytes", "shmemx_team_alltoallv_packed 3 18 bytes",
+               "shmemx_team_split_color 3 -", "shmemx_team_split_3d 3 -"});
+}
+
+TEST_F(Profiler, ANonBlockingCollectiveHasItsBytesWhereItStarts) {
+  profile({PROFILED, "requests"});
+  expect_rows({"shmemx_long_sum_reduce_nb 3 168 bytes", "shmemx_broadcastmem_nb 3 15 bytes",
+               "shmemx_long_fcollect_nb 3 48 bytes", "shmemx_long_alltoall_nb 3 72 bytes",
+               "shmemx_team_sync_nb 3 -", "shmemx_req_wait 15 -", "shmemx_req_test 3 -"});
+}
+
+TEST_F(Profiler, SeesTeamMemoryAndWhatGoesThere) {
+  profile({PROFILED, "team_memory"});
+  expect_rows({"shmemx_team_malloc 3 -", "shmemx_team_free 3 -", "shmemx_register 3 -",
+               "shmemx_unregister 3 -", "shmem_long_put 3 96 bytes", "shmem_long_p 3 24 bytes"});
 }
 
 TEST_F(Profiler, ThreadsLoseNothingAndAChildAddsNothing) {

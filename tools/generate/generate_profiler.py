@@ -40,6 +40,11 @@ class Wrapper(NamedTuple):
 def shmem_traffic(family: table.Family, function: table.Function, fortran: bool) -> Optional[str]:
     """Works it out from the names that the specification gives the parameters."""
     values = {p.name: f"*{p.name}" if fortran else p.name for p in function.parameters}
+    if "t_size" in values:
+        return "timed.note({*t_size})"
+    if "t_sizes" in values:
+        members = values.get("PE_size", "pshmem_team_n_pes(team)")
+        return f"timed.note(total_of({members}, t_sizes))"
     counts = [values[name] for name in ("nelems", "nreduce", "bsize", "nblocks") if name in values]
     if family.keys["topic"] in WITHOUT_DATA or not (counts or "pe" in values):
         return None

@@ -78,6 +78,10 @@ int world_pe(shmem_ctx_t ctx, int pe) noexcept {
   return team == SHMEM_TEAM_WORLD ? pe : pshmem_team_translate_pe(team, pe, SHMEM_TEAM_WORLD);
 }
 
+Traffic total_of(int members, const std::size_t* sizes) noexcept {
+  return {std::accumulate(sizes, sizes + members, std::uint64_t{0})};
+}
+
 void note_mpi_start(MPI_Session session) noexcept {
   const std::lock_guard lock(mutex);
   if (world != MPI_GROUP_NULL) return;

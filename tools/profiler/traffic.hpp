@@ -12,6 +12,9 @@ namespace farside::profiler {
 
 int world_pe(shmem_ctx_t ctx, int pe) noexcept;
 
+/// What an uneven all-to-all has brought.
+Traffic total_of(int members, const std::size_t* sizes) noexcept;
+
 void note_mpi_start(MPI_Session session) noexcept;
 
 int rank_in(MPI_Comm comm) noexcept;
