@@ -1,4 +1,4 @@
-foreach(source halo.c hello.c histogram.cpp hybrid.c ring.c sort.c)
+foreach(source halo.c hello.c histogram.cpp hybrid.c overlap.c ring.c sort.c)
   get_filename_component(name ${source} NAME_WE)
   add_executable(example_${name} ${source})
   target_link_libraries(example_${name} PRIVATE farside m)
@@ -22,6 +22,7 @@ if(BUILD_TESTING)
 
   foreach(pes 1 2 3 8)
     add_test(NAME example_halo_${pes} COMMAND ${oshrun} -n ${pes} $<TARGET_FILE:example_halo>)
+    add_test(NAME example_overlap_${pes} COMMAND ${oshrun} -n ${pes} $<TARGET_FILE:example_overlap>)
     add_test(NAME example_sort_${pes} COMMAND ${oshrun} -n ${pes} $<TARGET_FILE:example_sort> 20000)
   endforeach()
   add_test(NAME example_hybrid COMMAND ${oshrun} -n 3 $<TARGET_FILE:example_hybrid>)

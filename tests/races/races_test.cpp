@@ -264,6 +264,7 @@ TEST(Examples, HaveNoRaces) {
   for (const Words& command : {Words{tool("oshcc"), example("hello.c")},
                                {tool("oshcc"), example("ring.c")},
                                {tool("oshcc"), example("halo.c"), "-lm"},
+                               {tool("oshcc"), example("overlap.c")},
                                {tool("oshcc"), example("sort.c")},
                                {tool("oshcc"), example("hybrid.c")},
                                {tool("oshc++"), "-std=c++20", example("histogram.cpp")}}) {
