@@ -100,6 +100,27 @@ TEST(Alltoallv, RunsOnTwoActiveSetsAtOnce) {
                    static_cast<int>(plan.members.size()), p_sync);
 }
 
+TEST(Alltoallv, GoesFromARegisteredBufferToATeamsBlock) {
+  constexpr std::size_t kBlock = 70 * kKiB + 1;
+  const Team even(0, 2, (n_pes() + 1) / 2);
+  if (!even.has_me()) return;
+  const std::size_t room = kBlock * even.members.size();
+  Bytes source(noise(my_pe()), noise(my_pe()) + kBlock);
+  ASSERT_EQ(shmemx_register(even.handle, source.data(), kBlock), 0);
+  auto* target = static_cast<Byte*>(shmemx_team_malloc(even.handle, room));
+  Sizes offsets(even.members.size(), 0);
+  Sizes sizes(even.members.size(), kBlock);
+  std::size_t total = 0;
+  shmemx_team_alltoallv_packed(target, room, &total, source.data(), offsets.data(), sizes.data(),
+                               even.handle, nullptr);
+  EXPECT_EQ(total, room);
+  for (std::size_t rank = 0; rank < even.members.size(); ++rank) {
+    EXPECT_TRUE(same_bytes(target + rank * kBlock, noise(even.members[rank]), kBlock));
+  }
+  shmemx_team_free(even.handle, target);
+  shmemx_unregister(even.handle, source.data());
+}
+
 TEST(Alltoallv, NeedsNoBuffersForNothing) {
   Sizes zeros(static_cast<std::size_t>(n_pes()));
   std::size_t total = 1;

@@ -25,8 +25,9 @@ int main(int argc, char** argv) {
   if (is("triplet")) shmemx_team_create_strided(0, 2, 3, &x);
 
   if ((is("overwrite") || is("target_len")) && me == 1) s_sizes[0] = 9;
-  if ((is("past_block") || is("past_variable")) && me == 2) s_sizes[0] = 9;
+  if ((is("past_block") || is("past_variable") || is("past_team_block")) && me == 2) s_sizes[0] = 9;
   if (is("past_variable")) target = variable;
+  if (is("past_team_block")) target = shmemx_team_malloc(team, 24);
   if (is("past_heap")) t_offsets[2] = SIZE_MAX - 3;
   if (is("past_source")) s_sizes[1] = SIZE_MAX;
   if (is("stack")) target = on_stack;

@@ -33,6 +33,7 @@ TEST(WrongExchanges, DataThatPassesTargetLenOrTheHeapIsAlwaysRefused) {
 
 TEST(WrongExchanges, DataThatPassesItsObjectIsRefused) {
   expect_message("past_block", "full", "target .* covers 25 bytes from offset 0 of a block of 24");
+  expect_message("past_team_block", "on", "target .* covers 25 bytes from offset 0");
   expect_message("past_variable", "full", "target .* runs past the end of `variable");
 }
 
