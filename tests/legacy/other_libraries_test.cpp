@@ -114,6 +114,11 @@ TEST(StdComplex, IsTakenByEveryComplexReduction) {
   }
 }
 
+TEST(CppHeader, LeavesAProgramItsNamesAndItsOrderOfIncludes) {
+  const Words command{tool("oshc++"), "-std=c++20", "-fsyntax-only"};
+  expect_job(run(command + kStrict + Words{source("programs/own_cpp_names.cpp")}), 0, {});
+}
+
 Outcome allocate_wrongly(const std::string& level, const Words& arguments) {
   const std::string program = build({tool("oshcc"), source("programs/wrong_allocations.c")});
   return run_job(2, Words{program} + arguments, {{"FARSIDE_CHECK=" + level}});

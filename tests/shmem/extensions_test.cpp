@@ -105,6 +105,72 @@ TEST(Cpp, TeamsKnowTheirMembers) {
   EXPECT_THROW(farside::Context{SHMEM_TEAM_INVALID}, std::runtime_error);
 }
 
+TEST(Cpp, TeamsComeByColourAndFromABox) {
+  const auto alike = farside::Team::of_color(SHMEM_TEAM_WORLD, my_pe() % 2, -my_pe());
+  EXPECT_EQ(alike.my_pe(), (last_pe() - my_pe()) / 2);
+  EXPECT_FALSE(farside::Team::of_color(SHMEM_TEAM_WORLD, SHMEMX_COLOR_UNDEFINED));
+
+  const auto [x, y, z] = farside::Team::box(SHMEM_TEAM_WORLD, 1, 1, n_pes());
+  EXPECT_EQ((std::array{x.n_pes(), y.n_pes(), z.my_pe()}), (std::array{1, 1, my_pe()}));
+  EXPECT_THROW(farside::Team::box(SHMEM_TEAM_WORLD, 2, n_pes(), 1), std::runtime_error);
+}
+
+TEST(Cpp, ATeamsArrayAndRegistrationAreItsMembersAlone) {
+  const farside::Team even(SHMEM_TEAM_WORLD, 0, 2, (n_pes() + 1) / 2);
+  const int next = my_pe() + 2 < n_pes() ? my_pe() + 2 : 0;
+  std::vector<int> own(3, -1);
+  const int* block = nullptr;
+  {
+    farside::Team::Array<int> array(even.get(), 3, my_pe());
+    farside::Team::Registration registration(even.get(), own);
+    ASSERT_EQ(array.size(), even ? 3U : 0U);
+    if (!even) return;
+    EXPECT_EQ(shmem_int_g(&array[2], next), next);
+    put(own, array, next);
+    shmem_quiet();
+    even.sync();
+    std::array<int, 3> seen{};
+    get(seen, own, next);
+    EXPECT_EQ(seen, (std::array{my_pe(), my_pe(), my_pe()}));
+
+    const auto moved_array = std::move(array);
+    const auto moved_registration = std::move(registration);
+    block = moved_array.data();
+    EXPECT_TRUE(shmem_addr_accessible(block, next) && shmem_addr_accessible(own.data(), next));
+  }
+  EXPECT_FALSE(shmem_addr_accessible(block, next));
+  EXPECT_FALSE(shmem_addr_accessible(own.data(), next));
+  EXPECT_THROW(farside::Team::Array<long>(even.get(), SIZE_MAX / 4), std::bad_alloc);
+}
+
+TEST(Cpp, ARequestIsCompleteAtItsEndAndBeforeItsReuse) {
+  using Request = farside::Team::Request;
+  static_assert(!std::is_copy_constructible_v<Request>);
+  const Array<int> one(1, 1);
+  Array<int> sums(4);
+  const auto start = [&](std::size_t index, Request& request) {
+    if (my_pe() == 0) dawdle();
+    shmemx_sum_reduce_nb(SHMEM_TEAM_WORLD, &sums[index], one.data(), 1, request.out());
+  };
+  {
+    Request request;
+    EXPECT_TRUE(request.test());
+    start(0, request);
+    start(1, request);
+    EXPECT_EQ(sums[0], n_pes());
+
+    Request moved = std::move(request);
+    while (!moved.test()) continue;
+    EXPECT_EQ(sums[1], n_pes());
+
+    start(2, moved);
+    moved = Request();
+    EXPECT_EQ(sums[2], n_pes());
+    start(3, moved);
+  }
+  EXPECT_EQ(sums[3], n_pes());
+}
+
 TEST(Cpp, ALockExcludes) {
   Lock lock;
   Array<long> sum(1);

@@ -1,12 +1,14 @@
 // OpenSHMEM for C++20: objects that release what they hold, and transfers between spans.
 //
-// Making or destroying a Library, an Array, a Lock or a Team is collective, as the routine behind
-// it is. So an exception that only some PEs throw must not unwind past one: see `Library`.
+// Making or destroying a Library, an Array, a Lock, a Team or a Registration is collective, as the
+// routine behind it is. So an exception that only some PEs throw must not unwind past one: see
+// `Library`.
 #pragma once
 
-#include <shmem.h>
+#include <shmemx.h>
 
 #include <algorithm>
+#include <array>
 #include <cstddef>
 #include <exception>
 #include <new>
@@ -45,13 +47,26 @@ class Collective {
 
 inline void finalize(bool /*is_initialized*/) { shmem_finalize(); }
 
+/// A block or a registered buffer.
+struct TeamMemory {
+  explicit operator bool() const noexcept { return address != nullptr; }
+  explicit operator void*() const noexcept { return address; }
+
+  shmem_team_t team;
+  void* address;
+};
+
+inline void free_in_team(TeamMemory block) { shmemx_team_free(block.team, block.address); }
+inline void unregister(TeamMemory buffer) { shmemx_unregister(buffer.team, buffer.address); }
+
 /// Vectors, arrays and spans, whose elements can be copied as bytes.
 template <class Range>
 concept Contiguous = std::is_trivially_copyable_v<typename decltype(std::span(
     std::declval<std::remove_reference_t<Range>&>()))::element_type>;
 
-template <class Dest, class Source>
-std::size_t bytes_to_copy(const char* operation, Dest& dest, const Source& source) {
+template <auto routine, class Dest, class Source>
+void transfer(const char* operation, Dest& dest, const Source& source, int pe,
+              shmem_ctx_t context) {
   const std::span to(dest);
   const std::span from(source);
   static_assert(
@@ -62,39 +77,19 @@ std::size_t bytes_to_copy(const char* operation, Dest& dest, const Source& sourc
                             std::to_string(from.size()) + " elements, and dest only " +
                             std::to_string(to.size()));
   }
-  return from.size_bytes();
+  routine(context, to.data(), from.data(), from.size_bytes(), pe);
 }
 
-}  // namespace detail
-
-/// Initializes OpenSHMEM, and finalizes it at the end of its life. If an exception ends that life,
-/// it does not: the PE then finalizes at exit with status 0, and ends the job with any other.
-class Library {
- public:
-  Library() { shmem_init(); }
-
- private:
-  detail::Collective<bool, detail::finalize> owner_{true};
-};
-
-/// A block of the symmetric heap.
-template <class T>
-class Array {
+/// The elements of a symmetric block, which it releases.
+template <class T, class Block, void (*release)(Block)>
+class Elements {
   static_assert(std::is_trivially_copyable_v<T>, "other PEs copy the elements as bytes");
 
  public:
   using value_type = T;
 
-  Array() = default;
-
-  /// No PE returns before all have filled their elements. Throws std::bad_alloc on all PEs or none.
-  explicit Array(std::size_t size, const T& value = {}) : block_(allocate(size)), size_(size) {
-    std::fill(begin(), end(), value);
-    if (size > 0) shmem_barrier_all();
-  }
-
-  T* data() noexcept { return static_cast<T*>(block_.get()); }
-  const T* data() const noexcept { return static_cast<const T*>(block_.get()); }
+  T* data() noexcept { return static_cast<T*>(static_cast<void*>(block_.get())); }
+  const T* data() const noexcept { return static_cast<T*>(static_cast<void*>(block_.get())); }
   std::size_t size() const noexcept { return data() ? size_ : 0; }
 
   T* begin() noexcept { return data(); }
@@ -119,16 +114,52 @@ class Array {
     return {theirs, theirs ? size() : 0};
   }
 
+ protected:
+  Elements() = default;
+  Elements(Block block, std::size_t size, const T& value) : block_(block), size_(size) {
+    std::fill(begin(), end(), value);
+  }
+
+  static std::size_t bytes_for(std::size_t size) {
+    if (size > SIZE_MAX / sizeof(T)) throw std::bad_array_new_length();
+    return size * sizeof(T);
+  }
+
+ private:
+  Collective<Block, release> block_;
+  std::size_t size_ = 0;
+};
+
+}  // namespace detail
+
+/// Initializes OpenSHMEM, and finalizes it at the end of its life. If an exception ends that life,
+/// it does not: the PE then finalizes at exit with status 0, and ends the job with any other.
+class Library {
+ public:
+  Library() { shmem_init(); }
+
+ private:
+  detail::Collective<bool, detail::finalize> owner_{true};
+};
+
+/// A block of the symmetric heap.
+template <class T>
+class Array : public detail::Elements<T, void*, shmem_free> {
+ public:
+  Array() = default;
+
+  /// No PE returns before all have filled their elements. Throws std::bad_alloc on all PEs or none.
+  explicit Array(std::size_t size, const T& value = {})
+      : Array::Elements(allocate(size), size, value) {
+    if (size > 0) shmem_barrier_all();
+  }
+
  private:
   static void* allocate(std::size_t size) {
-    if (size > SIZE_MAX / sizeof(T)) throw std::bad_array_new_length();
-    void* block = shmem_align(std::max(alignof(T), sizeof(void*)), size * sizeof(T));
+    void* block = shmem_align(std::max(alignof(T), sizeof(void*)), Array::bytes_for(size));
     if (!block && size > 0) throw std::bad_alloc();
     return block;
   }
-
-  detail::Collective<void*, shmem_free> block_;
-  std::size_t size_ = 0;
 };
 
 /// A lock of the whole job, for std::scoped_lock and std::unique_lock.
@@ -145,6 +176,12 @@ class Lock {
 /// A team that a split has made. It is false on the PEs that are no members.
 class Team {
  public:
+  // These are members so that `using namespace farside` leaves their names to the program.
+  template <class T>
+  class Array;
+  class Registration;
+  class Request;
+
   Team() = default;
 
   /// Throws std::runtime_error, on all the parent's PEs, if the split is refused.
@@ -165,6 +202,22 @@ class Team {
     return {Team(row), Team(column)};
   }
 
+  /// This PE's lines along x, y and z, with the parent laid out in a box, x first.
+  static std::array<Team, 3> box(shmem_team_t parent, int xrange, int yrange, int zrange) {
+    shmem_team_t x = SHMEM_TEAM_INVALID;
+    shmem_team_t y = SHMEM_TEAM_INVALID;
+    shmem_team_t z = SHMEM_TEAM_INVALID;
+    require(shmemx_team_split_3d(parent, xrange, yrange, zrange, &x, &y, &z));
+    return {Team(x), Team(y), Team(z)};
+  }
+
+  /// The parent's PEs that give this colour, in the order of their keys.
+  static Team of_color(shmem_team_t parent, int color, int key = 0) {
+    shmem_team_t team = SHMEM_TEAM_INVALID;
+    require(shmemx_team_split_color(parent, color, key, &team));
+    return Team(team);
+  }
+
   shmem_team_t get() const noexcept { return team_.get(); }
   explicit operator bool() const noexcept { return get() != SHMEM_TEAM_INVALID; }
 
@@ -178,6 +231,76 @@ class Team {
   }
 
   detail::Collective<shmem_team_t, shmem_team_destroy> team_;
+};
+
+/// A block that is symmetric among a team's members, and empty elsewhere. It must end before its
+/// team does.
+template <class T>
+class Team::Array : public detail::Elements<T, detail::TeamMemory, detail::free_in_team> {
+  static_assert(alignof(T) <= 4096, "a team's block is aligned to a page");
+
+ public:
+  Array() = default;
+
+  /// No member returns before all have filled their elements. Throws std::bad_alloc on all or none.
+  Array(shmem_team_t team, std::size_t size, const T& value = {})
+      : Array::Elements({team, allocate(team, size)}, size, value) {
+    if (this->data()) shmem_team_sync(team);
+  }
+
+ private:
+  static void* allocate(shmem_team_t team, std::size_t size) {
+    void* block = shmemx_team_malloc(team, Array::bytes_for(size));
+    if (!block && size > 0 && team != SHMEM_TEAM_INVALID) throw std::bad_alloc();
+    return block;
+  }
+};
+
+/// Keeps a buffer of each member symmetric among them. It must end before the buffer and the team.
+class Team::Registration {
+ public:
+  Registration() = default;
+
+  /// Throws std::runtime_error on all members or none. It does nothing for SHMEM_TEAM_INVALID.
+  template <detail::Contiguous Buffer>
+  Registration(shmem_team_t team, Buffer& buffer) {
+    const std::span<std::byte> bytes = std::as_writable_bytes(std::span(buffer));
+    if (team == SHMEM_TEAM_INVALID || bytes.empty()) return;
+    if (shmemx_register(team, bytes.data(), bytes.size()) != 0) {
+      throw std::runtime_error("farside::Team::Registration: the buffer was refused");
+    }
+    buffer_ = decltype(buffer_)({team, bytes.data()});
+  }
+
+ private:
+  detail::Collective<detail::TeamMemory, detail::unregister> buffer_;
+};
+
+/// A non-blocking collective. Its end waits, under an exception too, since the buffers end next.
+class Team::Request {
+ public:
+  Request() = default;
+  Request(Request&& other) noexcept : request_(std::exchange(other.request_, SHMEMX_REQ_INVALID)) {}
+  Request& operator=(Request other) noexcept {
+    std::swap(request_, other.request_);
+    return *this;
+  }
+  ~Request() { wait(); }
+
+  /// The last argument of the routine that starts a collective. It waits for any earlier one.
+  shmemx_req_h* out() {
+    wait();
+    return &request_;
+  }
+
+  /// Whether it is complete.
+  bool test() { return request_ == SHMEMX_REQ_INVALID || shmemx_req_test(&request_) == 0; }
+  void wait() {
+    if (request_ != SHMEMX_REQ_INVALID) shmemx_req_wait(&request_);
+  }
+
+ private:
+  shmemx_req_h request_ = SHMEMX_REQ_INVALID;
 };
 
 /// A stream of operations, which its end completes. It must end before its team does.
@@ -212,26 +335,22 @@ class Context {
 
 template <detail::Contiguous Dest, detail::Contiguous Source>
 void put(Dest&& dest, const Source& source, int pe, shmem_ctx_t context = SHMEM_CTX_DEFAULT) {
-  const std::size_t bytes = detail::bytes_to_copy("put", dest, source);
-  shmem_ctx_putmem(context, std::data(dest), std::data(source), bytes, pe);
+  detail::transfer<shmem_ctx_putmem>("put", dest, source, pe, context);
 }
 
 template <detail::Contiguous Dest, detail::Contiguous Source>
 void put_nbi(Dest&& dest, const Source& source, int pe, shmem_ctx_t context = SHMEM_CTX_DEFAULT) {
-  const std::size_t bytes = detail::bytes_to_copy("put_nbi", dest, source);
-  shmem_ctx_putmem_nbi(context, std::data(dest), std::data(source), bytes, pe);
+  detail::transfer<shmem_ctx_putmem_nbi>("put_nbi", dest, source, pe, context);
 }
 
 template <detail::Contiguous Dest, detail::Contiguous Source>
 void get(Dest&& dest, const Source& source, int pe, shmem_ctx_t context = SHMEM_CTX_DEFAULT) {
-  const std::size_t bytes = detail::bytes_to_copy("get", dest, source);
-  shmem_ctx_getmem(context, std::data(dest), std::data(source), bytes, pe);
+  detail::transfer<shmem_ctx_getmem>("get", dest, source, pe, context);
 }
 
 template <detail::Contiguous Dest, detail::Contiguous Source>
 void get_nbi(Dest&& dest, const Source& source, int pe, shmem_ctx_t context = SHMEM_CTX_DEFAULT) {
-  const std::size_t bytes = detail::bytes_to_copy("get_nbi", dest, source);
-  shmem_ctx_getmem_nbi(context, std::data(dest), std::data(source), bytes, pe);
+  detail::transfer<shmem_ctx_getmem_nbi>("get_nbi", dest, source, pe, context);
 }
 
 }  // namespace v1
