@@ -82,8 +82,7 @@ std::optional<int> first_with_other_executable(const Job& job, const PeList& pes
     }
   }
   fatal(routine,
-        "%s %#zx is not symmetric (%s).\nUse a global variable or memory from shmem_malloc, or "
-        "call shmemx_register on it.",
+        "%s %#zx is not symmetric (%s).\nUse a global variable or memory from shmem_malloc.",
         argument, Span{}.offset_of(address), whereabouts(address).c_str());
 }
 
