@@ -122,8 +122,8 @@ std::vector<Region> RdmaPool::pin(Span memory) {
   std::unique_lock lock(mutex_);
   // `refusal` explains why the heap cannot grow, and this is no reason for that.
   const std::string earlier = refusal_;
-  if (add_regions(regions, pages_of(memory), Reach::peers, "a window")) return regions;
-  refusal_ = earlier;
+  if (add_regions(regions, pages_of(memory), Reach::peers, "a shared buffer")) return regions;
+  pin_refusal_ = std::exchange(refusal_, earlier);
   lock.unlock();
   unpin(regions);
   return {};
@@ -156,6 +156,11 @@ Region RdmaPool::allocate(std::size_t bytes, Reach reach) {
   const auto region = try_allocate(bytes, reach);
   if (!region) fatal(kOrigin, "%s", refusal().c_str());
   return *region;
+}
+
+std::string RdmaPool::pin_refusal() const {
+  const std::lock_guard lock(mutex_);
+  return pin_refusal_;
 }
 
 std::string RdmaPool::refusal() const {

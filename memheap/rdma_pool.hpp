@@ -50,6 +50,8 @@ class RdmaPool : Pinned {
 
   /// Why the device last refused, with the cure. Empty if it never has.
   std::string refusal() const;
+  /// The same for `pin`, whose failures the other leaves out.
+  std::string pin_refusal() const;
 
   /// For a forked child.
   void disown() { watcher_.disown(); }
@@ -71,6 +73,7 @@ class RdmaPool : Pinned {
   std::size_t covered_heap_ = 0;
   std::size_t lasting_bytes_ = 0;
   std::string refusal_;
+  std::string pin_refusal_;
 };
 
 /// As far as this process may. It comes before a device opens, since queues count too.

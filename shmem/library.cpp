@@ -49,6 +49,7 @@ void Library::close(Routine routine) {
   retire_contexts_of(routine, shared_);
   default_context_.flush(routine);
   BlockingCall(everyone(), call_of(Kind::finalize, routine))->sync();
+  drop_all_regions(routine, *this);
 }
 
 void Library::retire(Routine routine, Context& context) {

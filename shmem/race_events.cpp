@@ -138,13 +138,20 @@ void note_freed(Routine routine, const void* block, std::size_t bytes) noexcept 
 void note_allocated(Routine routine, const TeamRegion& region) noexcept {
   const Range memory = Range::of(region.own.base, region.own.bytes);
   if (memory.bytes == 0) return;
+  const bool is_named =
+      !current_library->regions().overlapping(region.own.base, memory.bytes).empty();
   Event event(routine);
   event.share(memory);
+  if (is_named) return;
   event.name(own_pe(), memory, region.is_block ? "block" : "buffer");
 }
 
 void note_freed(Routine routine, const TeamRegion& region) noexcept {
-  if (region.own.bytes > 0) note_freed(routine, region.own.base, region.own.bytes);
+  const auto [base, bytes] = region.own;
+  // Its name, and the races that are allowed on it, last while another region has the memory.
+  if (bytes > 0 && current_library->regions().overlapping(base, bytes).size() == 1) {
+    note_freed(routine, base, bytes);
+  }
   Event event(routine);
   for (int rank = 0; region.is_block && rank < region.pes.size(); ++rank) {
     event.unmap(region.memory->part(rank).mapped);

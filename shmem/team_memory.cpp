@@ -16,6 +16,12 @@
 namespace farside::shmem {
 namespace {
 
+void drop(Routine routine, Library& state, TeamRegion& region) {
+  if (races::is_on()) note_freed(routine, region);
+  region.memory->forget_keys();
+  state.regions().remove(region);
+}
+
 /// A call that changes a team's memory. Like those that change the heap, it is a barrier.
 class RegionCall {
  public:
@@ -36,7 +42,7 @@ class RegionCall {
 
   /// Null, after a warning, if some member lacks the room.
   std::unique_ptr<TeamRegion> share(const GroupMemory::Offer& offer) const {
-    auto region = std::make_unique<TeamRegion>(handle_, group().pes());
+    auto region = std::make_unique<TeamRegion>(handle_, group());
     region->number = ++team_.regions_made;
     region->id = hash_of(~group().id(), region->number, Kind::team_allocate);
     const GroupMemory& memory = region->memory.emplace(job(), group(), region->id, offer);
@@ -46,7 +52,7 @@ class RegionCall {
     }
     for (int rank = 0; rank < group().size() && !group().is_one_node(); ++rank) {
       if (memory.part(rank).exposed || offer.memory.bytes == 0) continue;
-      return refuse(rank, offer, job().rdma_pool()->refusal());
+      return refuse(rank, offer, job().rdma_pool()->pin_refusal());
     }
     return region;
   }
@@ -69,10 +75,8 @@ class RegionCall {
     group().sync();
     farside_complete_stores();
     for (TeamRegion* region : regions) {
-      if (races::is_on()) note_freed(routine_, *region);
-      region->memory->forget_keys();
       team_.regions.erase(region);
-      state_.regions().remove(*region);
+      drop(routine_, state_, *region);
     }
   }
 
@@ -256,6 +260,12 @@ int register_buffer(Routine routine, shmem_team_t team, void* buffer, std::size_
 int unregister_buffer(Routine routine, shmem_team_t team, void* buffer) noexcept {
   if (team == SHMEM_TEAM_INVALID) return kFailed;
   return release_region(routine, team, buffer, Kind::unregistration);
+}
+
+void drop_all_regions(Routine routine, Library& state) {
+  for (TeamRegion* region : state.regions().overlapping(nullptr, SIZE_MAX)) {
+    drop(routine, state, *region);
+  }
 }
 
 void release_regions_of(Routine routine, Team& team) {

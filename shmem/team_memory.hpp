@@ -15,5 +15,7 @@ int unregister_buffer(Routine routine, shmem_team_t team, void* buffer) noexcept
 
 /// For a team that is being destroyed. Collective, if it has any.
 void release_regions_of(Routine routine, Team& team);
+/// After the last meeting of all PEs.
+void drop_all_regions(Routine routine, Library& state);
 
 }  // namespace farside::shmem

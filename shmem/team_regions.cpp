@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <bit>
 #include <mutex>
+#include <tuple>
 
 #include "base/text.hpp"
 
@@ -32,7 +33,7 @@ std::string name_of(shmem_team_t team, const PeList& pes) {
 constinit PageTable<const TeamRegion> team_pages;
 
 bool TeamRegion::is_on_all(const PeList& some) const {
-  for (int rank = 0; &some != &pes && rank < some.size(); ++rank) {
+  for (int rank = 0; &some != teams_list && rank < some.size(); ++rank) {
     if (!pes.rank_of(some[rank])) return false;
   }
   return true;
@@ -46,6 +47,7 @@ std::string TeamRegion::describe() const {
 void TeamRegions::add(std::unique_ptr<TeamRegion> region) {
   const std::lock_guard lock(mutex_);
   if (region->is_block) team_pages.set(region->own, region.get());
+  if (!region->is_block) ++buffers_;
   ByAddress& peers = regions_[reach_of(*region)];
   const std::uintptr_t first = first_of(region->own);
   peers.emplace(first, std::move(region));
@@ -56,17 +58,12 @@ void TeamRegions::remove(const TeamRegion& region) {
   ByAddress::node_type removed;  // It ends after the lock, since that may join a thread.
   const std::lock_guard lock(mutex_);
   if (region.is_block) team_pages.set(region.own, nullptr);
+  if (!region.is_block) --buffers_;
   ByAddress& peers = regions_[reach_of(region)];
   auto entry = peers.lower_bound(first_of(region.own));
   while (entry->second.get() != &region) ++entry;
   removed = peers.extract(entry);
   --count_;
-}
-
-void TeamRegions::clear() {
-  for (auto& [reach, peers] : regions_) {
-    while (!peers.empty()) remove(*peers.begin()->second);
-  }
 }
 
 void TeamRegions::for_each_overlapping(const void* address, std::size_t bytes,
@@ -86,10 +83,15 @@ const TeamRegion* TeamRegions::find(const void* address, std::size_t bytes,
   const auto suits = [&](const TeamRegion& region) {
     return region.own.contains(address, bytes) && region.is_on_all(pes);
   };
-  if (const TeamRegion* block = team_pages.find(address); block && suits(*block)) return block;
-  const TeamRegion* found = nullptr;
+  const TeamRegion* found = team_pages.find(address);
+  if (found && !suits(*found)) found = nullptr;
+  // A block is older than what has been registered in it.
+  if (found && (!found->is_one_node || buffers_.load(std::memory_order_relaxed) == 0)) return found;
+  const auto order = [](const TeamRegion& region) {
+    return std::tuple(region.is_one_node, !region.is_block, region.number, region.id);
+  };
   for_each_overlapping(address, 1, [&](const TeamRegion& region) {
-    if ((!found || region.id < found->id) && suits(region)) found = &region;
+    if ((!found || order(region) < order(*found)) && suits(region)) found = &region;
   });
   return found;
 }

@@ -23,7 +23,11 @@ namespace farside::shmem {
 
 /// A team's block, or a buffer that the team has registered.
 struct TeamRegion : Pinned {
-  TeamRegion(shmem_team_t its_team, const PeList& its_pes) : team(its_team), pes(its_pes) {}
+  TeamRegion(shmem_team_t its_team, const Group& group)
+      : team(its_team),
+        pes(group.pes()),
+        teams_list(&group.pes()),
+        is_one_node(group.is_one_node()) {}
 
   bool is_on_all(const PeList& some) const;
   /// Null unless `pe` is a member.
@@ -41,7 +45,9 @@ struct TeamRegion : Pinned {
 
   bool is_block = false;
   shmem_team_t team;
-  const PeList& pes;         ///< The team's own.
+  PeList pes;
+  const PeList* teams_list;  ///< Only to know it by, since the team may end first.
+  bool is_one_node;
   std::uint64_t number = 0;  ///< Among the team's, in the order of their making.
   std::uint64_t id = 0;
   std::optional<GroupMemory> memory;
@@ -66,16 +72,14 @@ extern constinit PageTable<const TeamRegion> team_pages;
 /// Every call is thread safe. Registered buffers may overlap each other, and blocks.
 class TeamRegions : Pinned {
  public:
-  ~TeamRegions() { clear(); }
-
   void add(std::unique_ptr<TeamRegion> region);
   void remove(const TeamRegion& region);
-  void clear();
 
   /// Relaxed: a thread learns of new objects from the program.
   bool is_empty() const { return count_.load(std::memory_order_relaxed) == 0; }
 
-  /// One that holds all of `bytes` at `address`, and that all of `pes` have. They find the same.
+  /// One that holds all of `bytes` at `address`, and that all of `pes` have. They find the same:
+  /// the oldest, but first one that spans nodes, whose atomics an adapter may be doing.
   const TeamRegion* find(const void* address, std::size_t bytes, const PeList& pes = {}) const;
 
   /// Those that share a byte with the range, or that start where it does.
@@ -88,6 +92,7 @@ class TeamRegions : Pinned {
                             FunctionRef<void(TeamRegion&)> visit) const;
 
   std::atomic<std::size_t> count_{0};
+  std::atomic<std::size_t> buffers_{0};
   mutable std::shared_mutex mutex_;
   /// By a power of two above their size, which bounds how far before an address they can start.
   std::map<std::size_t, ByAddress> regions_;

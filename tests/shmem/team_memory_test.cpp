@@ -144,6 +144,16 @@ TEST(RegisteredBuffers, OneMayServeSeveralTeams) {
   EXPECT_EQ(words, (std::array<long, 4>{0, sender, my_pe() == 0 ? n_pes() : 0, sender}));
 }
 
+TEST(RegisteredBuffers, AtomicsOnANodesBlockThatTheWorldHasRegisteredExcludeEachOther) {
+  constexpr long kRounds = 100;
+  auto* word = static_cast<long*>(shmemx_team_malloc(SHMEM_TEAM_SHARED, sizeof(long)));
+  ASSERT_EQ(shmemx_register(SHMEM_TEAM_WORLD, word, sizeof *word), 0);
+  for (long i = 0; i < kRounds; ++i) shmem_long_atomic_fetch_inc(word, 0);
+  ASSERT_EQ(shmemx_unregister(SHMEM_TEAM_WORLD, word), 0);
+  EXPECT_EQ(*word, my_pe() == 0 ? kRounds * n_pes() : 0);
+  shmemx_team_free(SHMEM_TEAM_SHARED, word);
+}
+
 TEST(RegisteredBuffers, SymmetricMemoryKeepsItsTwins) {
   for (const Place place : kPlaces) {
     const Buffer buffer(64, 0, place);

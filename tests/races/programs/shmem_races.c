@@ -72,6 +72,32 @@ static void through_pointer(void) {
   if (on(1)) sink = x;
 }
 
+static void team_block(void) {
+  long* block = shmemx_team_malloc(SHMEM_TEAM_WORLD, 8 * sizeof(long));
+  long* theirs = shmem_ptr(block, 1);
+  if (on(0)) theirs ? (void)(theirs[5] = 1) : shmem_long_p(&block[5], 1, 1);
+  if (on(1)) block[cured ? 4 : 5] = 2;
+  shmemx_team_free(SHMEM_TEAM_WORLD, block);
+}
+
+static void registered_buffer(void) {
+  long* memory = calloc(8, sizeof(long));
+  long* buffer = memory + me;
+  shmemx_register(SHMEM_TEAM_WORLD, buffer, 4 * sizeof(long));
+  if (on(0)) shmem_long_p(&buffer[3], 1, 1);
+  if (on(1)) buffer[cured ? 2 : 3] = 2;
+  shmemx_unregister(SHMEM_TEAM_WORLD, buffer);
+  free(memory);
+}
+
+static void meant_in_team_block(void) {
+  long* block = shmemx_team_malloc(SHMEM_TEAM_WORLD, sizeof(long));
+  if (cured && me == 0) shmemx_allow_races(block, sizeof(long));
+  shmemx_register(SHMEM_TEAM_WORLD, block, sizeof(long));
+  shmemx_unregister(SHMEM_TEAM_WORLD, block);
+  if (me != 1 && on(me)) shmem_long_p(block, me, 1);
+}
+
 // ---- Atomics ----
 
 static void atomic_and_put(void) {
@@ -561,6 +587,9 @@ int main(int count, char** arguments) {
                                CASE(strides),
                                CASE(heap_block),
                                CASE(through_pointer),
+                               CASE(team_block),
+                               CASE(registered_buffer),
+                               CASE(meant_in_team_block),
                                CASE(atomic_and_put),
                                CASE(atomic_and_load),
                                CASE(atomic_types),
