@@ -1,5 +1,7 @@
 #include "shmem/race_events.hpp"
 
+#include <algorithm>
+
 #include "base/diagnostics.hpp"
 
 namespace farside::shmem {
@@ -52,6 +54,19 @@ Use atomic_use(const Context& context, AtomicOp op, Operand operand, std::size_t
 }
 
 int own_pe() { return current_library->job().pe(); }
+
+Range range_of(const TeamRegion& region, int rank) {
+  return {region.memory->part(rank).address, region.own.bytes};
+}
+
+/// Whether another region has the very same bytes, and so the name that a report gives them.
+bool has_double(const TeamRegion& region) {
+  const auto others = current_library->regions().overlapping(region.own.base, region.own.bytes);
+  return std::ranges::any_of(others, [&](const TeamRegion* other) {
+    return other != &region && other->own.base == region.own.base &&
+           other->own.bytes == region.own.bytes;
+  });
+}
 
 }  // namespace
 
@@ -136,25 +151,25 @@ void note_freed(Routine routine, const void* block, std::size_t bytes) noexcept 
 }
 
 void note_allocated(Routine routine, const TeamRegion& region) noexcept {
-  const Range memory = Range::of(region.own.base, region.own.bytes);
-  if (memory.bytes == 0) return;
-  const bool is_named =
-      !current_library->regions().overlapping(region.own.base, memory.bytes).empty();
+  if (region.own.bytes == 0) return;
+  const bool is_named = has_double(region);
   Event event(routine);
-  event.share(memory);
-  if (is_named) return;
-  event.name(own_pe(), memory, region.is_block ? "block" : "buffer");
+  event.share(Range::of(region.own.base, region.own.bytes));
+  for (int rank = 0; !is_named && rank < region.pes.size(); ++rank) {
+    event.name(region.pes[rank], range_of(region, rank), region.is_block ? "block" : "buffer");
+  }
 }
 
 void note_freed(Routine routine, const TeamRegion& region) noexcept {
   const auto [base, bytes] = region.own;
-  // Its name, and the races that are allowed on it, last while another region has the memory.
-  if (bytes > 0 && current_library->regions().overlapping(base, bytes).size() == 1) {
-    note_freed(routine, base, bytes);
-  }
+  if (bytes == 0) return;
+  const bool stays_named = has_double(region);
+  const bool stays_symmetric = current_library->regions().overlapping(base, bytes).size() > 1;
   Event event(routine);
-  for (int rank = 0; region.is_block && rank < region.pes.size(); ++rank) {
-    event.unmap(region.memory->part(rank).mapped);
+  if (!stays_symmetric) event.disallow(Range::of(base, bytes));
+  for (int rank = 0; rank < region.pes.size(); ++rank) {
+    if (!stays_named) event.unname(region.pes[rank], range_of(region, rank));
+    if (region.is_block) event.unmap(region.memory->part(rank).mapped);
   }
 }
 
