@@ -140,7 +140,7 @@ void OpenRequests::await(Request& request) {
   if (request.call.is_done()) return;
   abandon_call_if_cut_off();
   const Wait wait(request.call, mutex_);
-  wait_for(job_, [&] { return request.call.is_done(); });
+  request.call.wait(job_);
 }
 
 void OpenRequests::retire(const char* routine, shmemx_req_h handle, Request& request) {

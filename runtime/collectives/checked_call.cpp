@@ -73,6 +73,11 @@ void BackgroundCall::attend() noexcept {
   stream_.adopt();
 }
 
+void BackgroundCall::wait(Progress& progress) noexcept {
+  stream_.spin_on(*this);
+  wait_for(progress, [this] { return is_done(); });
+}
+
 void BackgroundCall::finish() {
   checked_.settle();
   is_done_.store(true, std::memory_order_release);

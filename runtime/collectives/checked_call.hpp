@@ -102,6 +102,7 @@ class BackgroundCall final : private Task, Pinned {
   bool is_done() const { return is_done_.load(std::memory_order_acquire); }
   /// Before the calling thread polls for it.
   void attend() noexcept;
+  void wait(Progress& progress) noexcept;
 
   // These two are for use until it is done.
   const Group& group() const { return group_; }

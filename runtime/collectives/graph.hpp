@@ -65,8 +65,9 @@ class Graph : Pinned {
   void release_successors(Node& node);
   bool collect_notified();
 
-  /// It holds most schedules, which then cost one allocation.
-  std::array<std::byte, 768> first_block_;
+  /// It holds most schedules, which then cost one allocation. With more, a graph would be too large
+  /// for the cache that glibc's allocator keeps for each thread.
+  std::array<std::byte, 672> first_block_;
 
  public:
   std::pmr::monotonic_buffer_resource arena{first_block_.data(), first_block_.size()};

@@ -3,6 +3,8 @@
 
 #include <algorithm>
 
+#include "base/waiting.hpp"
+
 namespace farside {
 namespace {
 
@@ -149,6 +151,14 @@ void Stream::note_chores() {
   if (wiring_.network && !(busy_.empty() && retrying_.empty())) wiring_.network->poll_soon();
 }
 
+void Stream::review_chores() {
+  has_chores_.store(false, std::memory_order_relaxed);
+  if (!(busy_.empty() && retrying_.empty() && runnable_.empty() &&
+        runnable_in_background_.empty())) {
+    note_chores();
+  }
+}
+
 void Stream::note_busy(Peer& to) {
   if (std::exchange(to.is_listed_busy, true)) return;
   busy_.push_back(&to);
@@ -195,11 +205,7 @@ bool Stream::work(Tasks tasks) {
   worked |= std::erase_if(retrying_, [](Handler* handler) { return handler->retry(); }) > 0;
   if (tasks == Tasks::all) worked |= run_each(runnable_, lock);
   if (tasks != Tasks::none) worked |= run_each(runnable_in_background_, lock);
-  has_chores_.store(false, std::memory_order_relaxed);
-  if (!(busy_.empty() && retrying_.empty() && runnable_.empty() &&
-        runnable_in_background_.empty())) {
-    note_chores();
-  }
+  review_chores();
   return worked;
 }
 
@@ -214,8 +220,19 @@ void Stream::wake(Task& task) {
   if (task.state_ == Task::State::running) task.state_ = Task::State::woken;
   if (task.state_ != Task::State::blocked) return;
   task.state_ = Task::State::queued;
-  (task.is_in_background() ? runnable_in_background_ : runnable_).push_back(&task);
+  queue_of(task).push_back(&task);
   note_chores();
+}
+
+void Stream::spin_on(Task& task) {
+  constexpr unsigned kSpins = 128;
+  if (wiring_.is_crowded) return;
+  std::unique_lock lock(mutex_);
+  std::deque<Task*>& runnable = queue_of(task);
+  if (runnable.empty() || runnable.front() != &task) return;
+  runnable.pop_front();
+  run(task, lock, kSpins);
+  review_chores();
 }
 
 bool Stream::run_each(std::deque<Task*>& runnable, std::unique_lock<std::mutex>& lock) {
@@ -228,10 +245,14 @@ bool Stream::run_each(std::deque<Task*>& runnable, std::unique_lock<std::mutex>&
   return worked;
 }
 
-bool Stream::run(Task& task, std::unique_lock<std::mutex>& lock) {
+bool Stream::run(Task& task, std::unique_lock<std::mutex>& lock, unsigned spins) {
   task.state_ = Task::State::running;
   lock.unlock();
-  const Advance advance = task.advance();
+  Advance advance = task.advance();
+  for (; spins > 0 && advance.must_poll && !advance.is_done; --spins) {
+    relax_processor();
+    advance = task.advance();
+  }
   lock.lock();
   const bool is_woken = std::exchange(task.state_, Task::State::blocked) == Task::State::woken;
   if (advance.is_done) {

@@ -155,6 +155,9 @@ class FARSIDE_CORE_API Stream final : public Port, Pinned {
   /// Gives a task its first turn. The caller holds no lock.
   void start(Task& task);
   void wake(Task& task) override;
+  /// For a thread that is about to wait for the task, and holds no lock. If the task is the next to
+  /// run, it gets turn after turn for some microseconds, which is quicker than a poll for each.
+  void spin_on(Task& task);
 
   // ---- For the messenger, which holds no lock ----
 
@@ -260,12 +263,16 @@ class FARSIDE_CORE_API Stream final : public Port, Pinned {
   void take(const Header& header, Bytes body);
   void mark(std::atomic<std::uint32_t>& streams) const;
   void note_chores();
+  void review_chores();
   void note_busy(Peer& to);
   bool work(Tasks tasks);
   bool push_backlog(Peer& to);
   bool push_peers();
+  std::deque<Task*>& queue_of(const Task& task) {
+    return task.is_in_background() ? runnable_in_background_ : runnable_;
+  }
   bool run_each(std::deque<Task*>& runnable, std::unique_lock<std::mutex>& lock);
-  bool run(Task& task, std::unique_lock<std::mutex>& lock);
+  bool run(Task& task, std::unique_lock<std::mutex>& lock, unsigned spins = 0);
 
   // In eager.cpp.
   bool draw_credit(Peer& to, std::size_t cost);

@@ -98,7 +98,7 @@ void ProgressThread::run(Duties& duties, int arrivals, const Pulse& polls) {
     const bool has_tasks = duties.has_tasks();
     const bool has_advanced = has_tasks && !has_polled && duties.advance_tasks();
     const bool is_armed = !is_resting && !has_advanced && duties.serve_and_arm();
-    const bool must_look = arrivals < 0 || has_tasks;
+    const bool must_look = arrivals < 0 || (has_tasks && !has_polled);
     if (!is_resting) rests.note_look(!is_armed);
     interval = is_armed ? std::min(2 * interval, kLongestInterval) : kShortestInterval;
     // Under a stream of arrivals it only looks at the alarm. An arrival that the program takes
@@ -106,8 +106,9 @@ void ProgressThread::run(Duties& duties, int arrivals, const Pulse& polls) {
     const std::chrono::nanoseconds time = is_resting  ? 1ms
                                           : !is_armed ? 0ms
                                           : must_look ? interval
+                                          : has_tasks ? 1ms
                                                       : 10ms;
-    const bool is_limited = !is_armed || must_look || rests.are_paused();
+    const bool is_limited = !is_armed || arrivals < 0 || has_tasks || rests.are_paused();
     const timespec limit{0, time.count()};
     std::array<pollfd, 2> sources{{{alarm_.get(), POLLIN, 0}, {arrivals, POLLIN, 0}}};
     ::ppoll(sources.data(), is_armed ? 2 : 1, is_limited ? &limit : nullptr, nullptr);
