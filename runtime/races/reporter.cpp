@@ -39,6 +39,13 @@ const char* cure_for_buffer(bool is_mpi) {
                   "its context first: a fence is not enough.";
 }
 
+const char* cure_for_request(bool is_on_one_pe) {
+  return is_on_one_pe ? "The buffer belongs to the operation until that is complete. Call "
+                        "shmemx_req_wait on its request first."
+                      : "The buffer belongs to the operation until its own PE has called "
+                        "shmemx_req_wait. Call shmem_barrier_all after that.";
+}
+
 const char* cure_on_one_pe(bool is_mpi, bool can_be_fenced) {
   if (is_mpi) {
     return "The first is not complete at its target. Call MPI_Win_flush, or end the epoch, between "
@@ -115,11 +122,14 @@ std::string Reporter::cure_for(const Race& race, Clock clock) const {
   const bool in_mpi = is_mpi(site_of(first)) || is_mpi(site_of(second));
   if (first.use.is_atomic() && second.use.is_atomic())
     return cure_for_atomics(first.use, second.use);
+  const Batch* batch = state_of(first.pe).batches.find(first.batch);
+  if (batch && batch->kind() == Kind::lone_read && !is_mpi(site_of(first))) {
+    return cure_for_request(first.pe == second.pe);
+  }
   if (first.pe == second.pe) {
     return first.is_buffer ? cure_for_buffer(in_mpi)
                            : cure_on_one_pe(in_mpi, first.context != 0 && second.context != 0);
   }
-  const Batch* batch = state_of(first.pe).batches.find(first.batch);
   if (!batch || clock[first.pe] < first.time) return cure_without_order(in_mpi);
 
   // The PEs have synchronised since the first began, but not since it ended.

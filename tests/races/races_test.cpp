@@ -105,7 +105,7 @@ std::vector<Case> shmem_cases() {
       {kApi, "scan_downwards", kUnordered},
       {kApi, "reduction_without_quiet", "calls shmem_long_sum_reduce .* does not complete puts"},
       {kApi, "result_of_reduction", "PE 1 writes it in shmem_long_sum_reduce", kCalls},
-      {kApi, "result_before_wait", kBuffer},
+      {kApi, "result_before_wait", "Call shmemx_req_wait on its request"},
       {kApi, "result_of_two_requests", "`x` .*shmemx_long_max_reduce_nb", kCalls},
       {kApi, "put_to_source_in_flight", "PE 1 reads it in shmemx_long_sum_reduce_nb", kCalls},
       {kApi, "put_after_start", "`x` .*PE 2 reads it in shmem_long_g", kCalls},
