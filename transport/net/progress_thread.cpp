@@ -89,16 +89,23 @@ void ProgressThread::run(Duties& duties, int arrivals, const Pulse& polls) {
   // One operation is seldom alone.
   constexpr auto kShortestInterval = 8us;
   constexpr auto kLongestInterval = 1000us;
+  // A waiting program may be in one long send, or have lost its core to this thread.
+  constexpr auto kLongestPoll = 500us;
   auto interval = kLongestInterval;
+  std::chrono::steady_clock::time_point absent_from;
   Rests rests;
   for (std::uint64_t polls_seen = 0; !is_stopping_;) {
-    polls_seen = std::max(polls_seen, polls_at_take_over_.load(std::memory_order_relaxed));
+    const std::uint64_t handed_over_at = polls_at_take_over_.load(std::memory_order_relaxed);
+    polls_seen = std::max(polls_seen, handed_over_at);
     const bool has_polled = polls.has_beaten_since(polls_seen);
     const bool is_resting = has_polled && rests.try_begin();
     const bool has_tasks = duties.has_tasks();
-    const bool has_advanced = has_tasks && !has_polled && duties.advance_tasks();
+    if (has_polled) absent_from = std::chrono::steady_clock::now() + kLongestPoll;
+    const bool owns_tasks = has_tasks && (polls_seen == handed_over_at ||
+                                          std::chrono::steady_clock::now() >= absent_from);
+    const bool has_advanced = owns_tasks && duties.advance_tasks();
     const bool is_armed = !is_resting && !has_advanced && duties.serve_and_arm();
-    const bool must_look = arrivals < 0 || (has_tasks && !has_polled);
+    const bool must_look = arrivals < 0 || owns_tasks;
     if (!is_resting) rests.note_look(!is_armed);
     interval = is_armed ? std::min(2 * interval, kLongestInterval) : kShortestInterval;
     // Under a stream of arrivals it only looks at the alarm. An arrival that the program takes
