@@ -38,6 +38,10 @@ template <Buffer When>
 template <class T>
 [[gnu::noinline]] void put_value_slowly(T* dest, T value, int pe, shmem_ctx_t ctx,
                                         Routine routine) noexcept {
+  if (std::byte* mapped = find_in_team_block(dest, job_pe(ctx, pe), sizeof value)) {
+    *reinterpret_cast<volatile T*>(mapped) = value;
+    return;
+  }
   put_slowly(dest, &value, sizeof value, pe, ctx, routine, Buffer::on_return);
 }
 
