@@ -117,9 +117,9 @@ struct Caller {
   /// In the archive, the public names only jump to the profiling ones, and so leave no frame.
   bool is_in_archive() const {
     return function.find("farside::") != std::string_view::npos ||
-           starts_with_one_of(
-               function, {"pshmem", "PMPI_", "pmpi_", "pshmalloc", "pshrealloc", "pshfree",
-                          "pshpalloc", "pshpclmove", "pshpdeallc", "pstart_pes", "pglobalexit"});
+           starts_with_one_of(function, {"pshmem", "PMPI_", "pmpi_", "pshmalloc", "pshrealloc",
+                                         "pshfree", "pshpalloc", "pshpclmove", "pshpdeallc",
+                                         "pstart_pes", "pglobalexit", "farside_f08_"});
   }
 
   /// These call the library when it finalizes at exit, or on a thread of its own.

@@ -16,6 +16,25 @@ function(farside_generate script folder)
     COMMAND_ERROR_IS_FATAL ANY)
 endfunction()
 
+# farside_fortran_modules(TARGET FOLDER MODULES NAME... SOURCES FILE...)
+# The modules hold only interfaces, so the libraries have no Fortran in them and need no compiler.
+function(farside_fortran_modules target folder)
+  cmake_parse_arguments(PARSE_ARGV 2 fortran "" "" "MODULES;SOURCES")
+  if(NOT FARSIDE_FORTRAN_COMPILER)
+    list(JOIN fortran_MODULES ", " names)
+    message(NOTICE "Farside: the Fortran modules (${names}) are left out, though the include files "
+                   "work. They need gfortran.")
+    return()
+  endif()
+  list(TRANSFORM fortran_MODULES REPLACE "(.+)" "${folder}/\\1.mod" OUTPUT_VARIABLE modules)
+  add_custom_command(OUTPUT ${modules}
+    COMMAND ${FARSIDE_FORTRAN_COMPILER} -fsyntax-only -J${folder} ${fortran_SOURCES}
+    COMMAND ${CMAKE_COMMAND} -E touch ${modules}
+    DEPENDS ${fortran_SOURCES} VERBATIM)
+  add_custom_target(${target}_modules DEPENDS ${modules})
+  add_dependencies(${target} ${target}_modules)
+endfunction()
+
 # objcopy needs machine code. Under LTO a forwarder would also be merged with its twin.
 function(farside_without_lto target)
   target_compile_options(${target} PRIVATE -fno-lto)

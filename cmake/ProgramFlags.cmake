@@ -7,6 +7,10 @@ endif()
 
 set(fortran_flags -fcray-pointer -fallow-argument-mismatch)
 
+# Where shmem.mod is, under the prefix. gfortran searches -I before -J, and so would prefer it to a
+# program's own module of that name. It searches -fintrinsic-modules-path last.
+set(fortran_module_dir include/farside/fortran)
+
 # libgfortran refers to these weakly. A static link that has threads but lacks one crashes at exit.
 set(fortran_static_flags
   cond_broadcast cond_destroy cond_init cond_wait create getspecific join key_create key_delete

@@ -53,6 +53,9 @@ bool imports(const dl_phdr_info& object, Prefixes prefixes) {
 
 bool is_imported(Prefixes prefixes) {
   const auto visit = [](dl_phdr_info* object, std::size_t /*size*/, void* wanted) {
+    if (std::string_view(object->dlpi_name).find("/libfarside-fortran.so") !=
+        std::string_view::npos)
+      return 0;
     return int{imports(*object, *static_cast<Prefixes*>(wanted))};
   };
   return ::dl_iterate_phdr(visit, &prefixes) != 0;

@@ -6,7 +6,8 @@
 
 namespace farside {
 
-/// Whether any loaded object needs a symbol whose name has one of these beginnings.
+/// Whether any loaded object needs a symbol whose name has one of these beginnings. The Fortran
+/// module's library does not count: a build system may link it to a program that never calls it.
 bool is_imported(std::span<const std::string_view> prefixes);
 
 /// Whether this copy of the library was linked into the executable.

@@ -31,3 +31,4 @@ farside_layer(shmem
   USES runtime)
 
 include(${PROJECT_SOURCE_DIR}/cmake/Libraries.cmake)
+add_subdirectory(module)

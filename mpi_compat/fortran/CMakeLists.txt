@@ -7,7 +7,8 @@ farside_bindings(mpi_fortran ${generated_dir})
 # The entries only pass their arguments on, and every kind of procedure comes as one type.
 target_compile_options(mpi_fortran_entries PRIVATE -O1 -Wno-cast-function-type)
 
-add_library(mpi_fortran_layer OBJECT callbacks.cpp conventions.cpp removed.cpp sections.cpp)
+add_library(mpi_fortran_layer OBJECT
+  callbacks.cpp conventions.cpp removed.cpp sections.cpp teams.cpp)
 farside_core_flags(mpi_fortran_layer)
 
 farside_libraries(mpi_fortran mpi_fortran_layer)
@@ -21,16 +22,5 @@ if(FARSIDE_VISIBILITY)
   target_link_options(mpi_fortran PRIVATE LINKER:--version-script=${generated_dir}/hiding.map)
 endif()
 
-if(NOT FARSIDE_FORTRAN_COMPILER)
-  message(NOTICE "Farside: the Fortran modules of MPI are left out, though mpif.h works. They need gfortran.")
-  return()
-endif()
-set(modules farside_mpi.mod mpi.mod mpi_f08.mod)
-list(TRANSFORM modules PREPEND ${FARSIDE_INCLUDE_DIR}/)
-set(sources ${generated_dir}/mpi.f90 ${generated_dir}/mpi_f08.f90)
-add_custom_command(OUTPUT ${modules}
-  COMMAND ${FARSIDE_FORTRAN_COMPILER} -fsyntax-only -J${FARSIDE_INCLUDE_DIR} ${sources}
-  COMMAND ${CMAKE_COMMAND} -E touch ${modules}
-  DEPENDS ${sources} VERBATIM)
-add_custom_target(mpi_module DEPENDS ${modules})
-add_dependencies(mpi_fortran mpi_module)
+farside_fortran_modules(mpi_fortran ${FARSIDE_INCLUDE_DIR} MODULES farside_mpi mpi mpi_f08
+  SOURCES ${generated_dir}/mpi.f90 ${generated_dir}/mpi_f08.f90)

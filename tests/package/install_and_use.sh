@@ -10,7 +10,7 @@ work=$(mktemp -d)
 trap 'rm -rf "$work"' EXIT
 chmod 755 "$work"
 mkdir "$work/home"
-cp "$root"/tests/package/project/* "$root"/examples/*.c* \
+cp -r "$root"/tests/package/project/* "$root"/examples/*.{c*,f90} \
   "$root"/tests/races/programs/{shmem_races.c,cases.h} "$work/home"
 cd "$work/home"
 chown -R 65534:65534 .
@@ -29,6 +29,7 @@ build_project() {
   as_user ctest --test-dir b --output-on-failure --timeout 60 | tee "$work/log"
   grep -q " 0 tests failed out of $1\$" "$work/log"
   [[ $(ldd b/shared) == *libfarside.so.1* && $(ldd b/static) != *libfarside* ]]
+  [[ $(ldd b/shared) != *libfarside-fortran* ]]
   [[ $(readelf --dynamic b/fully_static) != *NEEDED* ]]
 }
 
@@ -36,7 +37,7 @@ greets() { [[ $(as_user oshrun -n 2 "$@") == *"PE 1 of 2 was greeted by PE 0"* ]
 
 use_prefix() {
   user_path=$1/bin:$user_path
-  build_project 6
+  build_project 9
   [[ $(ldd b/found_mpi) == *"$1/lib/libmpi_abi.so.1"* ]]
 
   as_user oshcc hello.c -o hello
@@ -46,12 +47,18 @@ use_prefix() {
   greets --shuffle=1 ./hello
   as_user oshc++ -std=c++20 histogram.cpp -o histogram
   [[ $(as_user oshrun -n 3 ./histogram) == "200 squares end in 6, and 0 in 7" ]]
+  as_user oshfort inbox.f90 -o inbox
+  [[ $(as_user oshrun -n 2 ./inbox) == "The sum is 30" ]]
 
   for static in '' --static; do
     read -ra flags < <(PKG_CONFIG_PATH=$1/lib/pkgconfig pkg-config $static --cflags --libs farside)
     as_user cc $static hello.c "${flags[@]}" -o hello
     greets ./hello
   done
+  local pc=$1/lib/pkgconfig/farside.pc
+  read -ra flags < <(pkg-config --libs "$pc")
+  as_user gfortran -I"$(pkg-config --variable=fmoddir "$pc")" inbox.f90 "${flags[@]}" -o inbox
+  [[ $(as_user oshrun -n 2 ./inbox) == "The sum is 30" ]]
   greets --transport ucx -x UCX_TLS=tcp,self ./hello 2>"$work/log" && return 1
   grep -q 'fully static' "$work/log"
   as_user oshrun -n 2 --transport ucx -x UCX_TLS=tcp,self b/static
@@ -84,7 +91,7 @@ from_git() {
   "${git[@]}" commit --quiet --message=Farside
   chown -R 65534:65534 "$work/farside.git"
   # Unoptimised and without components, to be quick. The count of tests shows that none is Farside's.
-  build_project 5 -DGIT_URL="file://$work/farside.git" -DCMAKE_BUILD_TYPE=None \
+  build_project 8 -DGIT_URL="file://$work/farside.git" -DCMAKE_BUILD_TYPE=None \
     -DFARSIDE_WITHOUT='verbs;udapl;ucx;ofi;pmix'
   as_user b/_deps/farside-build/bin/oshrun -n 2 --transport verbs b/fully_static 2>"$work/log" &&
     return 1

@@ -40,3 +40,8 @@ for link in -static -static-farside -pie; do
   expect "$undeclared"
 done
 expect "$undeclared" -E LD_PRELOAD="$build/lib/farside/libfarside-profile.so"
+
+echo "The Fortran module"
+"$build/bin/oshfort" -O2 -ffree-line-length-none \
+  "$tests"/legacy/module/{checks,transfers,extensions,main}.F90
+expect 'passed\npassed\n'

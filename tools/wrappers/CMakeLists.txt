@@ -9,10 +9,10 @@ function(farside_wrapper name language short_name compiler)
   string(REPLACE "SHELL:" "" clang_check_flags "${clang_check_flags}")
   # Either family links a hybrid program, which loads the other library only if it calls it.
   set(always -lfarside)
-  set(if_called "-lmpi_fortran -lmpi_abi")
+  set(if_called "-lmpi_fortran -lmpi_abi -lfarside-fortran")
   if(name STREQUAL mpifort)
     set(always "-lmpi_fortran -lmpi_abi")
-    set(if_called -lfarside)
+    set(if_called "-lfarside-fortran -lfarside")
   elseif(name MATCHES ^mpi)
     set(always -lmpi_abi)
     set(if_called "-lmpi_fortran -lfarside")
@@ -50,4 +50,5 @@ farside_wrapper(mpifort ${fortran} ALIASES mpif77 mpif90)
 # All that a wrapper may link.
 add_custom_target(wrappers)
 add_dependencies(wrappers farside farside_static mpi_abi mpi_abi_static mpi_fortran
-                 mpi_fortran_static farside-check farside-check_static)
+                 mpi_fortran_static farside-fortran farside-fortran_static farside-check
+                 farside-check_static)

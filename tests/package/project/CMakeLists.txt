@@ -1,4 +1,4 @@
-# A user's project, which has tests of its own and has enabled only C.
+# A user's project, which has tests of its own and has enabled only C in this folder.
 cmake_minimum_required(VERSION 3.25)
 project(User C)
 include(CTest)
@@ -32,3 +32,5 @@ if(NOT GIT_URL)
   find_package(MPI 5.0 REQUIRED)
   program(found_mpi hybrid.c MPI::MPI_C Farside::shmem)
 endif()
+
+add_subdirectory(fortran)
