@@ -96,6 +96,9 @@ shmemx_req_h OpenRequests::start(Group& group, const Call& call, Flow flow,
   }
   request->call.start(write);
   const std::lock_guard lock(mutex_);
+  if (!service_thread_ && !job_.network() && group.size() > 1) {
+    service_thread_ = ServiceThread::share(job_);
+  }
   requests_.emplace_hint(requests_.end(), ++last_number, std::move(request));
   return reinterpret_cast<shmemx_req_h>(last_number);
 }

@@ -12,7 +12,7 @@
 #include "base/function_ref.hpp"
 #include "base/pinned.hpp"
 #include "runtime/collectives/call_order.hpp"
-#include "runtime/job/job.hpp"
+#include "runtime/job/service_thread.hpp"
 
 namespace farside::shmem {
 
@@ -55,6 +55,8 @@ class OpenRequests : Pinned {
   Job& job_;
   std::mutex mutex_;
   std::map<std::uintptr_t, std::shared_ptr<Request>> requests_;
+  std::shared_ptr<ServiceThread>
+      service_thread_;  ///< From the first request on, without a network.
 };
 
 }  // namespace farside::shmem

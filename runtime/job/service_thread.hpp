@@ -1,9 +1,10 @@
-// A thread that handles the active messages of the node's other PEs while the program makes no
-// call. It exists only while they may want memory of this PE's that they cannot map.
+// A thread that works for the node's other PEs while the program makes no call. It exists only
+// while they may want memory of this PE's that they cannot map, or its part in a collective.
 #pragma once
 
 #include <atomic>
 #include <memory>
+#include <optional>
 #include <thread>
 
 #include "runtime/job/job.hpp"
@@ -19,9 +20,12 @@ class ServiceThread final : private Progress, Pinned {
   ~ServiceThread();
 
  private:
-  bool poll() noexcept override { return messenger_.poll_in_background(); }
+  bool poll() noexcept override;
+  void doze(std::chrono::nanoseconds time) noexcept override;
 
   Messenger& messenger_;
+  const bool takes_tasks_;
+  std::optional<unsigned> visits_before_sleep_;
   std::atomic<bool> is_stopping_{false};
   std::thread thread_;
 };

@@ -61,18 +61,21 @@ Tallies Messenger::tallies() {
 // ---- Tasks in the background --------------------------------------------------------------------
 
 void Messenger::start_in_background(Stream& stream, Task& task) {
-  if (!wiring_.network) return stream.start(task);
+  note_visit();
   task.is_in_background_ = true;
   wiring_.background_tasks.fetch_add(1, std::memory_order_relaxed);
   stream.start(task);
-  if (!has_tasks()) return;
+  if (!wiring_.network || !has_tasks()) return;
   // Waking the thread for nothing would cost as much as a short collective does.
   returns_at_once_.load(std::memory_order_relaxed) ? wiring_.network->poll_soon()
                                                    : wiring_.network->take_over();
   latest_start_.store(std::chrono::steady_clock::now(), std::memory_order_relaxed);
 }
 
+void Messenger::note_visit() { visits_.store(visits() + 1, std::memory_order_relaxed); }
+
 void Messenger::note_return() {
+  note_visit();
   const auto started = latest_start_.load(std::memory_order_relaxed);
   if (started == decltype(started){}) return;
   latest_start_.store({}, std::memory_order_relaxed);

@@ -33,11 +33,13 @@ class FARSIDE_CORE_API Messenger final : public Receiver, Pinned {
   /// This thread's next poll leaves out no stream.
   static void poll_all_next();
 
-  /// As `Stream::start`, for a task that never calls the program. If there is a network, its
-  /// progress thread advances the task while the program does not poll.
+  /// As `Stream::start`, for a task that never calls the program. The network's progress thread, or
+  /// else a service thread, advances the task while the program does not poll.
   void start_in_background(Stream& stream, Task& task);
   /// The program has come back for such a task. How soon it does is a hint for the next one.
   void note_return();
+  /// It changes at each of those two calls.
+  unsigned visits() const { return visits_.load(std::memory_order_relaxed); }
 
   /// Sends what waits for company.
   void send_packed() {
@@ -67,6 +69,7 @@ class FARSIDE_CORE_API Messenger final : public Receiver, Pinned {
   bool advance_tasks() override { return poll_in_background(Tasks::background); }
 
  private:
+  void note_visit();
   bool read_inbox();
   bool poll_streams();
   void send_all_packed();
@@ -74,9 +77,10 @@ class FARSIDE_CORE_API Messenger final : public Receiver, Pinned {
 
   Wiring wiring_;
   std::atomic<int> exit_status_{-1};
-  // Relaxed: both are hints. The time is zero once the program has come back.
+  // Relaxed: all three are hints. The time is zero once the program has come back.
   std::atomic<std::chrono::steady_clock::time_point> latest_start_{};
   std::atomic<bool> returns_at_once_{false};
+  std::atomic<unsigned> visits_{0};
   std::array<std::optional<Stream>, kStreams> streams_;
 
   std::mutex reading_;  ///< For the inbox, and the rest.

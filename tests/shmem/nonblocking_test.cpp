@@ -208,8 +208,7 @@ TEST(Nonblocking, ASyncOrdersWhatCameBeforeTheStarts) {
 }
 
 // The others stay out of the library until PE 0 has the result, which needs their part.
-TEST(Nonblocking, BetweenNodesTheyAdvanceWhileTheProgramComputes) {
-  if (shmem_team_n_pes(SHMEM_TEAM_SHARED) == n_pes()) return;
+TEST(Nonblocking, TheyAdvanceWhileTheProgramComputes) {
   constexpr std::size_t kLong = 40000;
   const Buffer room(Flight::longs_for(kLong) * sizeof(long));
   const Buffer rounds(sizeof(long));
