@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 HEADERS = ("mpi.h", "pshmemx.h")
-LIBRARIES = ("libfarside.so", "libmpi_abi.so", "libmpi_fortran.so")
+LIBRARIES = ("libfarside.so", "libmpi_abi.so", "libmpi_fortran.so", "libfarside-fortran.so")
 # These rightly differ from one release to the next.
 CHANGING = re.compile(r"VENDOR_STRING")
 
@@ -44,7 +44,7 @@ def symbols(prefix: Path) -> Iterator[str]:
         exported = set(re.findall(r"^(\w+(?:@@FARSIDE_1)?) [TW]",
                                   output_of("nm", "-DP", "--defined-only", path), re.M))
         # A build that hides nothing also exports the C++ names.
-        for symbol in (name for name in exported if not name.startswith(("_Z", "farside_"))):
+        for symbol in (name for name in exported if not re.match("_Z|farside_(?!f08_)", name)):
             if symbol[0] in "pP" and symbol[1:] in exported:
                 continue
             twin = "".join(f"[{letter}]" for letter in "pP" if letter + symbol in exported)
@@ -52,7 +52,8 @@ def symbols(prefix: Path) -> Iterator[str]:
 
 
 def constants(prefix: Path) -> Iterator[str]:
-    macros = re.findall(r"^#define (_?SHMEM_\w+|MPI_\w+) (.*)", preprocessed(prefix, "-dM"), re.M)
+    definitions = preprocessed(prefix, "-dM")
+    macros = re.findall(r"^#define (_?SHMEMX?_\w+|MPI_\w+) (.*)", definitions, re.M)
     yield from (f"constant {name}" + ("" if CHANGING.search(name) else f" {value}")
                 for name, value in macros)
 
@@ -65,7 +66,7 @@ def settings(table: Path) -> Iterator[str]:
 
 
 def options(prefix: Path) -> Iterator[str]:
-    for names in re.findall(r"^  (-\S+)", output_of(prefix / "bin" / "oshrun", "--help"), re.M):
+    for names in re.findall(r"^  (-[^\s\[]+)", output_of(prefix / "bin/oshrun", "--help"), re.M):
         yield from (f"option oshrun {name}" for name in names.split(","))
 
 
