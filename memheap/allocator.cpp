@@ -5,9 +5,18 @@
 #include <iterator>
 
 namespace farside {
+namespace {
+
+std::size_t aligned_bytes(std::pair<std::size_t, std::size_t> hole, std::size_t alignment) {
+  const auto [size, offset] = hole;
+  return size - std::min(size, round_up(offset, alignment) - offset);
+}
+
+}  // namespace
 
 void Allocator::extend_to(std::size_t capacity) {
   if (capacity <= capacity_) return;
+  aligned_.clear();  // Until the space is scarce again, they would only slow each call.
   set_free(blocks_.emplace_hint(blocks_.end(), capacity_, Block{capacity - capacity_, false}));
   capacity_ = capacity;
 }
@@ -18,17 +27,12 @@ std::optional<std::size_t> Allocator::allocate(std::size_t bytes, std::size_t al
   alignment = std::max(alignment, kGranule);
 
   // A block with room for the worst padding surely fits; a smaller one may, if it starts well.
-  auto found = free_.lower_bound({bytes + (alignment - kGranule), 0});
-  if (found == free_.end()) {
-    found = std::find_if(free_.lower_bound({bytes, 0}), free_.end(), [&](const auto& candidate) {
-      const auto [size, offset] = candidate;
-      return round_up(offset, alignment) - offset <= size - bytes;
-    });
-    if (found == free_.end()) return std::nullopt;
-  }
+  const auto roomy = free_.lower_bound({bytes + (alignment - kGranule), 0});
+  const std::optional<Hole> found = roomy != free_.end() ? *roomy : find_tight(bytes, alignment);
+  if (!found) return std::nullopt;
 
   auto block = blocks_.find(found->second);
-  free_.erase(found);
+  unlist(*found);
   block->second.live = true;
   if (const std::size_t padding = round_up(block->first, alignment) - block->first) {
     set_free(std::exchange(block, cut(block, padding)));
@@ -36,6 +40,38 @@ std::optional<std::size_t> Allocator::allocate(std::size_t bytes, std::size_t al
   if (block->second.bytes > bytes) set_free(cut(block, bytes));
   used_ += bytes;
   return block->first;
+}
+
+std::optional<Allocator::Hole> Allocator::find_tight(std::size_t bytes, std::size_t alignment) {
+  if (free_.empty() || free_.rbegin()->first < bytes) return std::nullopt;
+  if (!aligned_.contains(alignment)) {
+    AlignedHoles made;
+    for (const Hole& hole : free_) {
+      if (const std::size_t usable = aligned_bytes(hole, alignment)) made.emplace(usable, hole);
+    }
+    aligned_.emplace(alignment, std::move(made));
+  }
+  // One step for each usable size, of which there are fewer than the alignment has granules.
+  const AlignedHoles& holes = aligned_.at(alignment);
+  std::optional<Hole> least;
+  for (auto next = holes.lower_bound({bytes, {}});
+       next != holes.end() && (!least || next->first <= least->first);
+       next = holes.lower_bound({next->first + 1, {}})) {
+    if (!least || next->second < *least) least = next->second;
+  }
+  return least;
+}
+
+void Allocator::list(Hole hole) {
+  free_.insert(hole);
+  for (auto& [alignment, holes] : aligned_) {
+    if (const std::size_t usable = aligned_bytes(hole, alignment)) holes.emplace(usable, hole);
+  }
+}
+
+void Allocator::unlist(Hole hole) {
+  free_.erase(free_.find(hole));
+  for (auto& [alignment, holes] : aligned_) holes.erase({aligned_bytes(hole, alignment), hole});
 }
 
 std::size_t Allocator::capacity_to_fit(std::size_t bytes, std::size_t alignment) const {
@@ -81,7 +117,7 @@ Allocator::Blocks::iterator Allocator::cut(Blocks::iterator block, std::size_t b
 void Allocator::absorb_next_if_free(Blocks::iterator block) {
   const auto next = std::next(block);
   if (next == blocks_.end() || next->second.live) return;
-  free_.erase({next->second.bytes, next->first});
+  unlist({next->second.bytes, next->first});
   block->second.bytes += next->second.bytes;
   blocks_.erase(next);
 }
@@ -91,13 +127,13 @@ void Allocator::set_free(Blocks::iterator block) {
   absorb_next_if_free(block);
   if (block != blocks_.begin()) {
     if (const auto previous = std::prev(block); !previous->second.live) {
-      free_.erase({previous->second.bytes, previous->first});
+      unlist({previous->second.bytes, previous->first});
       previous->second.bytes += block->second.bytes;
       blocks_.erase(block);
       block = previous;
     }
   }
-  free_.emplace(block->second.bytes, block->first);
+  list({block->second.bytes, block->first});
 }
 
 }  // namespace farside

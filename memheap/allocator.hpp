@@ -47,6 +47,14 @@ class Allocator {
     bool live;
   };
   using Blocks = std::map<std::size_t, Block>;
+  using Hole = std::pair<std::size_t, std::size_t>;  ///< Size, then offset.
+  /// Those that have an aligned offset, by their bytes from there on.
+  using AlignedHoles = std::set<std::pair<std::size_t, Hole>>;
+
+  /// The least that fits, where none has room for the worst padding.
+  std::optional<Hole> find_tight(std::size_t bytes, std::size_t alignment);
+  void list(Hole hole);
+  void unlist(Hole hole);
 
   /// Cuts `block` after `bytes`, and returns the second piece. Neither is listed as free.
   Blocks::iterator cut(Blocks::iterator block, std::size_t bytes);
@@ -54,8 +62,10 @@ class Allocator {
   /// Lists an unlisted block as free, joined with its free neighbours.
   void set_free(Blocks::iterator block);
 
-  Blocks blocks_;                                       ///< By offset; they tile the capacity.
-  std::set<std::pair<std::size_t, std::size_t>> free_;  ///< Size, then offset.
+  Blocks blocks_;  ///< By offset; they tile the capacity.
+  std::set<Hole> free_;
+  /// For each alignment that has needed `find_tight` at this capacity.
+  std::map<std::size_t, AlignedHoles> aligned_;
   std::size_t capacity_ = 0;
   std::size_t used_ = 0;
 };

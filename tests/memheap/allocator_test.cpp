@@ -4,6 +4,7 @@
 
 #include <cstdint>
 #include <random>
+#include <tuple>
 
 namespace farside {
 namespace {
@@ -21,11 +22,22 @@ struct Model {
     }
     return offset + bytes <= capacity;
   }
-  bool has_room(std::size_t bytes, std::size_t alignment) const {
+  /// In the least gap that has room for the worst padding, or else in the least that fits.
+  std::optional<std::size_t> place_for(std::size_t bytes, std::size_t alignment) const {
+    alignment = std::max(alignment, kGranule);
+    std::set<std::tuple<bool, std::size_t, std::size_t>> gaps;
+    std::size_t first = 0;
+    const auto note_gap_before = [&](std::size_t end) {
+      if (round_up(first, alignment) + bytes > end) return;
+      gaps.emplace(end - first < bytes + alignment - kGranule, end - first, first);
+    };
     for (const auto& [start, size] : live) {
-      if (is_free(round_up(start + size, alignment), bytes)) return true;
+      note_gap_before(start);
+      first = start + size;
     }
-    return is_free(0, bytes);
+    note_gap_before(capacity);
+    if (gaps.empty()) return std::nullopt;
+    return round_up(std::get<2>(*gaps.begin()), alignment);
   }
   std::size_t used() const {
     std::size_t total = 0;
@@ -53,7 +65,7 @@ TEST(Allocator, AgreesWithAModelOverRandomCalls) {
       if (model.live.empty() || action < 2) {
         const std::size_t alignment = std::size_t{1} << random() % 12;
         auto offset = allocator.allocate(bytes, alignment);
-        ASSERT_EQ(offset.has_value(), model.has_room(rounded, alignment));
+        ASSERT_EQ(offset, model.place_for(rounded, alignment));
         if (!offset) {
           if (random() % 8 != 0) continue;
           model.capacity = allocator.capacity_to_fit(bytes, alignment);
@@ -96,6 +108,17 @@ TEST(Allocator, TakesTheSmallestHoleThatFits) {
   for (const std::size_t hole : holes) allocator.release(hole);
   EXPECT_EQ(allocator.allocate(3 * kGranule), holes[2]);
   EXPECT_EQ(allocator.allocate(1), holes[1]);
+}
+
+TEST(Allocator, FindsTheAlignedOnesAmongManySmallHoles) {
+  constexpr std::size_t kGranules = 60000;
+  Allocator allocator = allocator_of(kGranules);
+  for (std::size_t i = 0; i < kGranules; ++i) allocator.allocate(1);
+  for (std::size_t i = 0; i < kGranules; i += 2) allocator.release(i * kGranule);
+  for (std::size_t i = 0; i < kGranules; i += 4) {
+    ASSERT_EQ(allocator.allocate(1, 4 * kGranule), i * kGranule);
+  }
+  EXPECT_EQ(allocator.allocate(1, 4 * kGranule), std::nullopt);
 }
 
 TEST(Allocator, KnowsOnlyTheStartsOfLiveBlocks) {
