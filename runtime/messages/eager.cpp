@@ -11,6 +11,10 @@ std::size_t length_of(const Header& header, Bytes body) {
   return header.kind == Kind::eager ? body.size() : PacketReader(body).take<ReadyToSend>().bytes;
 }
 
+std::pair<int, std::uint64_t> send_of(const Arrival& ready) {
+  return {ready.header.pe, PacketReader(ready.body).take<ReadyToSend>().send};
+}
+
 }  // namespace
 
 bool Stream::draw_credit(Peer& to, std::size_t cost) {
@@ -115,6 +119,8 @@ Arrival Stream::remove_unexpected(UnexpectedMessages<Arrival>::Entry& entry) {
   tallies_.unexpected_messages -= counted(header.envelope);
   if (header.kind == Kind::eager) {
     tallies_.unexpected_bytes -= counted(header.envelope) * entry.message.bytes;
+  } else if (entry.message.is_indexed) {
+    unmatched_sends_.erase(send_of(entry.message));
   }
   return unexpected_.take(entry);
 }
@@ -149,20 +155,31 @@ void Stream::cancel(Transfer& transfer) {
     send.receipt = cancelled;
     return close(send);
   }
-  const auto is_it = [&](const Queued& queued) { return queued.send == &transfer; };
-  if (std::erase_if(peer(transfer.pe).backlog, is_it) > 0) transfer.finish(cancelled);
+  if (try_drop_queued(transfer)) transfer.finish(cancelled);
+}
+
+bool Stream::try_drop_queued(const Transfer& send) {
+  std::list<Queued>& backlog = peer(send.pe).backlog;
+  for (auto queued = backlog.end();
+       queued != backlog.begin() && !std::exchange((--queued)->is_indexed, true);) {
+    if (queued->send) queued_sends_.emplace(queued->send, queued);
+  }
+  const auto found = queued_sends_.extract(&send);
+  if (found) backlog.erase(found.mapped());
+  return !found.empty();
 }
 
 bool Stream::try_drop_unmatched(int pe, std::uint64_t send) {
-  for (auto& entry : unexpected_.entries()) {
-    const Arrival& arrival = entry.message;
-    if (arrival.header.kind == Kind::ready_to_send && arrival.header.pe == pe &&
-        PacketReader(arrival.body).take<ReadyToSend>().send == send) {
-      remove_unexpected(entry);
-      return true;
-    }
+  auto& entries = unexpected_.entries();
+  for (auto entry = entries.rbegin();
+       entry != entries.rend() && !std::exchange(entry->message.is_indexed, true); ++entry) {
+    if (entry->message.header.kind != Kind::ready_to_send) continue;
+    unmatched_sends_.emplace(send_of(entry->message), &*entry);
   }
-  return false;
+  const auto found = unmatched_sends_.find({pe, send});
+  if (found == unmatched_sends_.end()) return false;
+  remove_unexpected(*found->second);
+  return true;
 }
 
 }  // namespace farside

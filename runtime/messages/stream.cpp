@@ -70,6 +70,7 @@ bool Stream::push_backlog(Peer& to) {
       to.backlog.splice(to.backlog.begin(), taken);
       break;
     }
+    if (next.is_indexed) queued_sends_.erase(next.send);
     if (next.finishes) next.finishes->finish(next.receipt);
   }
   return worked;

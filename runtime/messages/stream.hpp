@@ -7,6 +7,7 @@
 #include <deque>
 #include <initializer_list>
 #include <list>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -79,6 +80,7 @@ struct Arrival {
   Header header;
   std::size_t bytes;
   std::vector<std::byte> body;
+  bool is_indexed = false;  ///< The stream's.
 };
 
 /// Of the messages that are no collective's.
@@ -192,6 +194,7 @@ class FARSIDE_CORE_API Stream final : public Port, Pinned {
     Dispatch dispatch = Dispatch::now;
     Transfer* finishes = nullptr;  ///< When it has gone, so that no peer waits for a later call.
     Receipt receipt = {};
+    bool is_indexed = false;
   };
 
   struct Peer {
@@ -281,6 +284,7 @@ class FARSIDE_CORE_API Stream final : public Port, Pinned {
   void take_tagged(const Header& header, Bytes body);
   void decline_if_noted(const Arrival& arrival);
   Arrival remove_unexpected(UnexpectedMessages<Arrival>::Entry& entry);
+  bool try_drop_queued(const Transfer& send);
   bool try_drop_unmatched(int pe, std::uint64_t send);
 
   // In rendezvous.cpp.
@@ -323,6 +327,10 @@ class FARSIDE_CORE_API Stream final : public Port, Pinned {
   std::vector<std::unique_ptr<Peer>> peers_;
   PostedReceives<Transfer> posted_;
   UnexpectedMessages<Arrival> unexpected_;
+  // Few programs cancel a send. So each that does extends these two, by what has come since.
+  std::map<const Transfer*, std::list<Queued>::iterator> queued_sends_;
+  /// By the sender's PE and its number for the send.
+  std::map<std::pair<int, std::uint64_t>, UnexpectedMessages<Arrival>::Entry*> unmatched_sends_;
   std::unordered_map<std::uint64_t, Rendezvous> rendezvous_;
   std::uint64_t rendezvous_made_ = 0;
   unsigned quick_receives_ = 0;
