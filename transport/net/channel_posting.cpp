@@ -343,8 +343,12 @@ bool NetworkChannel::start_atomic(Route& route, const Operation& operation) {
 /// connection must have room.
 std::optional<RemoteAddress> NetworkChannel::locate(Route& route, SymmetricAddress address,
                                                     std::size_t& bytes) {
-  for (const Route::RemoteRegion& region : route.regions) {
-    if (!holds(region, address)) continue;
+  Route::RemoteRegion& region = route.latest_region;
+  if (!holds(region, address)) {
+    const auto after = route.regions.upper_bound(Route::order_of(address));
+    if (after != route.regions.begin()) region = std::prev(after)->second;
+  }
+  if (holds(region, address)) {
     const std::size_t offset = address.offset - region.first.offset;
     bytes = std::min(bytes, region.bytes - offset);
     return RemoteAddress{region.address + offset, region.key};
@@ -377,7 +381,8 @@ void NetworkChannel::take_key(int pe, Bytes key) {
           : address.segment == Segment::exposed ? "windows"
                                                 : "global variables");
   }
-  route.regions.insert(route.regions.begin(), {region, route.connection.attach(reader.rest())});
+  route.regions.emplace(Route::order_of(region.first),
+                        Route::RemoteRegion{region, route.connection.attach(reader.rest())});
   advance(route);
 }
 

@@ -24,12 +24,15 @@ Strided one_block(std::size_t bytes) {
   return {bytes, 1, stride, stride};
 }
 
-void drop_keys(Route& route, FunctionRef<bool(SymmetricAddress exposure)> has_ended) {
-  std::erase_if(route.regions, [&](const Route::RemoteRegion& region) {
-    const bool ends = has_ended(region.exposure);
-    if (ends) route.connection.detach(region.key);
-    return ends;
-  });
+/// Of the regions from `first` on, for as long as their exposures have ended.
+void drop_keys(Route& route, SymmetricAddress first,
+               FunctionRef<bool(SymmetricAddress exposure)> has_ended) {
+  route.latest_region = {};
+  for (auto region = route.regions.lower_bound(Route::order_of(first));
+       region != route.regions.end() && has_ended(region->second.exposure);
+       region = route.regions.erase(region)) {
+    route.connection.detach(region->second.key);
+  }
 }
 
 /// Calls `visit(part, dest_offset, source_offset)` for parts of at most `most` blocks.
@@ -241,7 +244,7 @@ void NetworkChannel::forget(int pe, SymmetricAddress exposed) {
   const Lock lock(mutex_);
   const auto found = routes_.find(pe);
   if (found == routes_.end() || exposed.segment != Segment::exposed) return;
-  drop_keys(found->second, [&](SymmetricAddress exposure) {
+  drop_keys(found->second, exposed, [&](SymmetricAddress exposure) {
     return exposure.segment == exposed.segment && exposure.offset == exposed.offset;
   });
 }
@@ -249,7 +252,7 @@ void NetworkChannel::forget(int pe, SymmetricAddress exposed) {
 void NetworkChannel::forget_exposures() {
   const Lock lock(mutex_);
   for (auto& [pe, route] : routes_) {
-    drop_keys(route,
+    drop_keys(route, {Segment::exposed, 0},
               [](SymmetricAddress exposure) { return exposure.segment == Segment::exposed; });
   }
 }

@@ -3,6 +3,7 @@
 
 #include <chrono>
 #include <cstdint>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -40,8 +41,11 @@ struct Operation {
 /// fence on the connection puts a record after RDMA. Only a reply puts RDMA after a record.
 struct Route : Pinned {
   struct RemoteRegion : RegionKey {
-    std::uint64_t key;
+    std::uint64_t key = 0;
   };
+  static std::pair<Segment, std::uint64_t> order_of(SymmetricAddress address) {
+    return {Segment{address.segment}, std::uint64_t{address.offset}};
+  }
   /// Where a part of a reply goes.
   struct Fetch {
     RequestNumber request;
@@ -84,7 +88,9 @@ struct Route : Pinned {
   Fifo<Milestone> milestones;
 
   // RDMA.
-  std::vector<RemoteRegion> regions;
+  /// By their first addresses. No two overlap.
+  std::map<std::pair<Segment, std::uint64_t>, RemoteRegion> regions;
+  RemoteRegion latest_region;  ///< A copy of the one that was used last, or empty.
   std::optional<SymmetricAddress> awaited_key;
   std::optional<std::uint64_t> message_key;  ///< For the next ticket to let go of.
   Serial last_direct = 0;                    ///< That a flush must see completed.

@@ -32,14 +32,12 @@ class Endpoint final : public net::Endpoint, private Requests {
     ucp_rkey_h key = nullptr;
     worker_.context.check(::ucp_ep_rkey_unpack(connection_.endpoint, packed_key.data(), &key),
                           "read a peer's memory key");
-    return reinterpret_cast<std::uintptr_t>(connection_.keys.emplace_back(key).get());
+    return connection_.keys.emplace(reinterpret_cast<std::uintptr_t>(key), key).first->first;
   }
 
   void detach(std::uint64_t key) override {
     const std::lock_guard lock(worker_.mutex);
-    std::erase_if(connection_.keys, [&](const Owned<ucp_rkey>& held) {
-      return reinterpret_cast<std::uintptr_t>(held.get()) == key;
-    });
+    connection_.keys.erase(key);
   }
 
   void post(const net::Request& request) override {

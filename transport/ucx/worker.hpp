@@ -48,7 +48,7 @@ class Worker : Pinned {
     int pe;
     ucp_ep_h endpoint = nullptr;
     std::uint32_t sent = 0;
-    std::vector<Owned<ucp_rkey>> keys = {};
+    std::unordered_map<std::uint64_t, Owned<ucp_rkey>> keys = {};  ///< By address.
   };
 
   /// With an epoll set as `events`, it has none of its own. Throws `Unusable`.
