@@ -61,9 +61,10 @@ class Watch {
 }  // namespace
 
 struct OpenRequests::Request {
-  Request(Group& group, const Call& its_call) : call(group, its_call) {}
+  Request(Group& group, const Call& its_call) : call(group, its_call), its_group(&call.group()) {}
 
   BackgroundCall call;
+  const Group* its_group;  ///< Only a key, since the group may end first.
   std::unique_ptr<Watch> watch;
 };
 
@@ -122,7 +123,7 @@ void OpenRequests::wait(const char* routine, shmemx_req_h handle) {
 }
 
 void OpenRequests::close(const char* routine) {
-  finish(nullptr);
+  finish_all();
   if (requests_.empty() || !job_.checks_fully()) return;
   fatal(routine,
         "a request that was started in %s has never been completed.\nWait for each request, or "
@@ -150,18 +151,35 @@ void OpenRequests::retire(const char* routine, shmemx_req_h handle, Request& req
   {
     const std::lock_guard lock(mutex_);
     if (requests_.erase(number_of(handle)) == 0) report_not_open(routine, handle);
+    by_group_.erase({request.its_group, number_of(handle)});
   }
   if (request.watch) request.watch->complete();
 }
 
-/// Its last act is to take the lock, after which no `Wait` looks at the group.
-void OpenRequests::finish(const Group* group) {
+void OpenRequests::finish_those_on(const Group& group) {
+  while (const std::shared_ptr<Request> request = unfinished_on(group)) await(*request);
+}
+
+std::shared_ptr<OpenRequests::Request> OpenRequests::unfinished_on(const Group& group) {
+  const std::lock_guard lock(mutex_);
+  for (auto next = requests_.upper_bound(last_indexed_); next != requests_.end(); ++next) {
+    by_group_.emplace(next->second->its_group, next->first);
+    last_indexed_ = next->first;
+  }
+  for (auto next = by_group_.lower_bound({&group, 0});
+       next != by_group_.end() && next->first == &group; next = by_group_.erase(next)) {
+    if (const auto& request = requests_.at(next->second); !request->call.is_done()) return request;
+  }
+  return nullptr;
+}
+
+/// Its last act is to take the lock, after which no `Wait` looks at a group.
+void OpenRequests::finish_all() {
   for (std::vector<std::shared_ptr<Request>> unfinished;; unfinished.clear()) {
     {
       const std::lock_guard lock(mutex_);
       for (const auto& [number, request] : requests_) {
-        if (request->call.is_done() || (group && &request->call.group() != group)) continue;
-        unfinished.push_back(request);
+        if (!request->call.is_done()) unfinished.push_back(request);
       }
     }
     if (unfinished.empty()) return;

@@ -8,6 +8,8 @@
 #include <map>
 #include <memory>
 #include <mutex>
+#include <set>
+#include <utility>
 
 #include "base/function_ref.hpp"
 #include "base/pinned.hpp"
@@ -38,7 +40,7 @@ class OpenRequests : Pinned {
   void wait(const char* routine, shmemx_req_h handle);
 
   /// Waits for those on a group that is about to end. They stay open.
-  void finish_those_on(const Group& group) { finish(&group); }
+  void finish_those_on(const Group& group);
   /// Waits for all. With check=full, to have any is a mistake.
   void close(const char* routine);
 
@@ -49,12 +51,17 @@ class OpenRequests : Pinned {
   std::shared_ptr<Request> find(const char* routine, shmemx_req_h handle);
   void await(Request& request);
   void retire(const char* routine, shmemx_req_h handle, Request& request);
-  /// Null stands for every group.
-  void finish(const Group* group);
+  /// The oldest, or null. It takes the lock, after which no `Wait` for the others looks at the
+  /// group.
+  std::shared_ptr<Request> unfinished_on(const Group& group);
+  void finish_all();
 
   Job& job_;
   std::mutex mutex_;
   std::map<std::uintptr_t, std::shared_ptr<Request>> requests_;
+  /// The groups and numbers of those that may be unfinished. Only the end of a group extends it.
+  std::set<std::pair<const Group*, std::uintptr_t>> by_group_;
+  std::uintptr_t last_indexed_ = 0;
   std::shared_ptr<ServiceThread>
       service_thread_;  ///< From the first request on, without a network.
 };
