@@ -53,14 +53,16 @@ std::string name_of_object(std::byte* address) {
 
 /// Otherwise it has displacements in bytes, which may lead from one variable to another.
 bool stays_in_one_array(const Datatype& type) {
-  switch (type.recipe.combiner) {
-    case MPI_COMBINER_STRUCT:
-    case MPI_COMBINER_HVECTOR:
-    case MPI_COMBINER_HINDEXED:
-    case MPI_COMBINER_HINDEXED_BLOCK: return false;
-    default:
-      return std::ranges::all_of(type.recipe.types,
-                                 [](const TypePointer& part) { return stays_in_one_array(*part); });
+  // Only a struct is made of more than one type.
+  for (const Datatype* next = &type;; next = next->recipe.types.front().get()) {
+    switch (next->recipe.combiner) {
+      case MPI_COMBINER_STRUCT:
+      case MPI_COMBINER_HVECTOR:
+      case MPI_COMBINER_HINDEXED:
+      case MPI_COMBINER_HINDEXED_BLOCK: return false;
+      default:
+        if (next->recipe.types.empty()) return true;
+    }
   }
 }
 

@@ -51,6 +51,8 @@ Datatype::Datatype(std::vector<Piece> its_pieces) {
     piece.packed_offset = size;
     size += product(piece.blocks, block);
     elements += piece.blocks * piece.length * type.elements;
+    external_size_ += piece.blocks * piece.length * type.external_size();
+    depth_ = std::max(depth_, type.depth_ + 1);
     pieces.push_back(std::move(piece));
   }
   has_set_lower = set_lower.is_set;
@@ -59,6 +61,58 @@ Datatype::Datatype(std::vector<Piece> its_pieces) {
   upper = (has_set_upper ? set_upper : natural).upper;
   true_lower = occupied.lower;
   true_upper = occupied.upper;
+}
+
+Datatype::~Datatype() {
+  TypePointer doomed;
+  give_up_parts(doomed);
+  while (doomed) {
+    const TypePointer type = std::move(doomed);
+    doomed = std::move(type->next_doomed_);
+    type->give_up_parts(doomed);
+  }
+}
+
+/// Those that would end with this type go on the list instead.
+void Datatype::give_up_parts(TypePointer& doomed) {
+  const auto give_up = [&](TypePointer& part) {
+    TypePointer last = part.use_count() == 1 ? part : nullptr;
+    part.reset();  // Unlike `use_count`, this follows the releases of the earlier owners.
+    if (!last) return;
+    last->next_doomed_ = std::move(doomed);
+    doomed = std::move(last);
+  };
+  for (Piece& piece : pieces) give_up(piece.type);
+  for (TypePointer& part : recipe.types) give_up(part);
+}
+
+/// Takes the type apart, down to those that are shallow enough for recursion.
+void Datatype::for_each_deep_run(Count offset, Count skip, Count bytes,
+                                 FunctionRef<void(const Run&)> visit) const {
+  struct Stretch {
+    const Datatype* type;
+    Count offset;
+    Count skip;
+    Count bytes;
+  };
+  for (std::vector<Stretch> left{{this, offset, skip, bytes}}; !left.empty();) {
+    const Stretch next = left.back();
+    left.pop_back();
+    const Datatype& type = *next.type;
+    if (type.is_dense || type.depth_ <= kDeepestRecursion) {
+      type.for_each_run(next.offset, next.skip, next.bytes, visit);
+      continue;
+    }
+    const Piece& piece = *type.piece_at(next.skip % type.size);
+    const Count within = next.skip % type.size - piece.packed_offset;
+    const Count block = piece.length * piece.type->size;
+    const Count part = std::min(next.bytes, block - within % block);
+    if (part < next.bytes)
+      left.push_back({&type, next.offset, next.skip + part, next.bytes - part});
+    const Count element = next.offset + next.skip / type.size * type.extent();
+    left.push_back({piece.type.get(), element + piece.offset + within / block * piece.stride,
+                    within % block, part});
+  }
 }
 
 void Datatype::resize(Count new_lower, Count new_extent) {
@@ -80,28 +134,35 @@ void Datatype::pad() {
 
 Count Datatype::elements_in(Count bytes) const {
   if (size == 0) return bytes == 0 ? 0 : MPI_UNDEFINED;
-  Count count = bytes / size * elements;
-  bytes %= size;
-  for (const Piece& piece : pieces) {
-    const Count part = std::min(bytes, piece.blocks * piece.length * piece.type->size);
-    const Count inside = part == 0 ? 0 : piece.type->elements_in(part);
-    if (inside == MPI_UNDEFINED) return inside;
-    count += inside;
-    bytes -= part;
+  Count count = 0;
+  for (const Datatype* type = this;;) {
+    count += bytes / type->size * type->elements;
+    bytes %= type->size;
+    if (bytes == 0) return count;
+    if (type->pieces.empty()) return MPI_UNDEFINED;
+    auto piece = type->pieces.begin();
+    for (; bytes >= piece->blocks * piece->length * piece->type->size; ++piece) {
+      bytes -= piece->blocks * piece->length * piece->type->size;
+      count += piece->blocks * piece->length * piece->type->elements;
+    }
+    type = piece->type.get();
   }
-  return bytes == 0 ? count : MPI_UNDEFINED;
 }
 
 Count Datatype::bytes_of_elements(Count count) const {
   if (elements == 0) return 0;
-  Count bytes = count / elements * size;
-  count %= elements;
-  for (const Piece& piece : pieces) {
-    const Count part = std::min(count, piece.blocks * piece.length * piece.type->elements);
-    if (part > 0) bytes += piece.type->bytes_of_elements(part);
-    count -= part;
+  Count bytes = 0;
+  for (const Datatype* type = this;;) {
+    bytes += count / type->elements * type->size;
+    count %= type->elements;
+    if (count <= 0) return bytes;
+    auto piece = type->pieces.begin();
+    for (; count >= piece->blocks * piece->length * piece->type->elements; ++piece) {
+      count -= piece->blocks * piece->length * piece->type->elements;
+    }
+    bytes += piece->packed_offset;
+    type = piece->type.get();
   }
-  return bytes;
 }
 
 void refuse_uncommitted(const char* argument) {

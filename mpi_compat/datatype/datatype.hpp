@@ -1,5 +1,6 @@
 // Datatypes. Whatever its constructor, a type is a list of pieces of other types, so its size in
-// memory is that of the constructor's arguments, and never that of its type map.
+// memory is that of the constructor's arguments, and never that of its type map. A program can
+// nest types to any depth, so nothing may recurse through them without a bound.
 #pragma once
 
 #include <algorithm>
@@ -8,6 +9,7 @@
 #include <memory>
 #include <vector>
 
+#include "base/function_ref.hpp"
 #include "mpi_compat/core/attributes.hpp"
 #include "runtime/collectives/kernels.hpp"
 #include "runtime/messages/payload.hpp"
@@ -73,6 +75,7 @@ class Datatype final : public Handled, public Layout {
   /// A predefined type with no parts.
   Datatype(Count bytes, Count its_alignment);
   explicit Datatype(std::vector<Piece> its_pieces);
+  ~Datatype();
 
   void resize(Count new_lower, Count new_extent);
   /// Takes over those of `other`.
@@ -83,6 +86,8 @@ class Datatype final : public Handled, public Layout {
   bool has_set_bound() const { return has_set_lower || has_set_upper; }
   Count extent() const { return upper - lower; }
   Count true_extent() const { return true_upper - true_lower; }
+  /// In external32.
+  Count external_size() const { return scalar ? scalar->external_bytes : external_size_; }
   /// Whether `count` elements are one range of bytes, in their packed order.
   bool is_contiguous(Count count) const { return is_dense && (count <= 1 || extent() == size); }
 
@@ -126,11 +131,26 @@ class Datatype final : public Handled, public Layout {
   std::atomic<int> reducers = 0;  ///< The references to its handle that are not the program's.
 
  private:
+  static constexpr Count kDeepestRecursion = 16;
+
+  /// The one that holds this byte of an element's packed form.
+  std::vector<Piece>::const_iterator piece_at(Count byte) const {
+    return std::partition_point(pieces.begin(), pieces.end(),
+                                [&](const Piece& piece) { return piece.packed_offset <= byte; }) -
+           1;
+  }
+  void give_up_parts(TypePointer& doomed);
+  void for_each_deep_run(Count offset, Count skip, Count bytes,
+                         FunctionRef<void(const Run&)> visit) const;
   template <class Visit>
   static void for_each_run_of(const Piece& piece, Count offset, Count skip, Count bytes,
                               Visit& visit);
   template <class Visit>
   static void for_dense_blocks(const Run& all, Count skip, Count bytes, Visit& visit);
+
+  Count depth_ = 0;
+  Count external_size_ = 0;
+  TypePointer next_doomed_;  ///< In the list of those that a destructor has yet to end.
 };
 
 inline const TypePointer& type_of(Named<MPI_Datatype> handle) {
@@ -191,12 +211,12 @@ void Datatype::for_each_run(Count offset, Count skip, Count bytes, Visit&& visit
   if (bytes == 0) return;
   if (is_dense)
     return for_dense_blocks({offset + true_lower, size, 0, extent()}, skip, bytes, visit);
+  if (depth_ > kDeepestRecursion) [[unlikely]] {
+    return for_each_deep_run(offset, skip, bytes, [&](const Run& run) { visit(run); });
+  }
   offset += skip / size * extent();
   skip %= size;
-  auto piece = std::partition_point(
-                   pieces.begin(), pieces.end(),
-                   [&](const Piece& candidate) { return candidate.packed_offset <= skip; }) -
-               1;
+  auto piece = piece_at(skip);
   for (skip -= piece->packed_offset; bytes > 0; skip = 0) {
     const Count part = std::min(bytes, piece->blocks * piece->length * piece->type->size - skip);
     for_each_run_of(*piece, offset, skip, part, visit);

@@ -9,14 +9,6 @@ using Kind = Scalar::Kind;
 
 static_assert(std::endian::native == std::endian::little, "external32 is made by reversing bytes");
 
-Count external_bytes_of(const Datatype& type) {
-  if (type.scalar) return type.scalar->external_bytes;
-  Count bytes = 0;
-  for (const Datatype::Piece& piece : type.pieces)
-    bytes += piece.blocks * piece.length * external_bytes_of(*piece.type);
-  return bytes;
-}
-
 /// One real number or integer.
 struct Number {
   Kind kind;
@@ -26,22 +18,42 @@ struct Number {
 };
 
 template <class Visit>
-void for_each_number(const Datatype& type, const void* base, Count count, Visit& visit) {
-  for (Count i = 0; i < count && type.size > 0; ++i) {
-    std::byte* element = at_offset(base, i * type.extent());
-    for (const Datatype::Piece& piece : type.pieces) {
-      for (Count block = 0; block < piece.blocks; ++block) {
-        for_each_number(*piece.type, at_offset(element, piece.offset + block * piece.stride),
-                        piece.length, visit);
-      }
-    }
-    if (!type.pieces.empty()) continue;
-    const Kind kind = type.scalar->kind;
-    const Count parts = kind == Kind::complex || kind == Kind::long_complex ? 2 : 1;
-    for (Count part = 0; part < parts; ++part) {
-      visit(Number{kind == Kind::long_complex ? Kind::long_double : kind,
-                   at_offset(element, part * type.size / parts), type.size / parts,
-                   type.scalar->external_bytes / parts});
+void for_each_number_of_scalars(const Datatype& type, const void* base, Count count, Visit& visit) {
+  const Kind kind = type.scalar->kind;
+  const Count parts = kind == Kind::complex || kind == Kind::long_complex ? 2 : 1;
+  for (Count part = 0; part < count * parts; ++part) {
+    visit(Number{kind == Kind::long_complex ? Kind::long_double : kind,
+                 at_offset(base, part * (type.size / parts)), type.size / parts,
+                 type.scalar->external_bytes / parts});
+  }
+}
+
+template <class Visit>
+void for_each_number(const Datatype& whole, const void* base, Count count, Visit& visit) {
+  /// An array, and how far its first element has been visited.
+  struct Level {
+    const Datatype* type;
+    const void* base;
+    Count count;
+    std::size_t piece = 0;
+    Count block = 0;
+  };
+  if (whole.size == 0) return;
+  for (std::vector<Level> levels{{&whole, base, count}}; !levels.empty();) {
+    Level& level = levels.back();
+    const Datatype& type = *level.type;
+    if (type.pieces.empty()) for_each_number_of_scalars(type, level.base, level.count, visit);
+    if (type.pieces.empty() || level.count == 0) {
+      levels.pop_back();
+    } else if (level.piece == type.pieces.size()) {
+      level = {&type, at_offset(level.base, type.extent()), level.count - 1};
+    } else if (const Datatype::Piece& piece = type.pieces[level.piece];
+               level.block < piece.blocks) {
+      const Count offset = piece.offset + level.block++ * piece.stride;
+      levels.push_back({piece.type.get(), at_offset(level.base, offset), piece.length});
+    } else {
+      ++level.piece;
+      level.block = 0;
     }
   }
 }
@@ -102,7 +114,7 @@ Count external_size(Named<const char*> representation, Named<Count> count,
   if (text(representation) != "external32") {
     fail(MPI_ERR_UNSUPPORTED_DATAREP, "datarep is '%s'.\nUse external32.", representation.value);
   }
-  return product(count_of(count), external_bytes_of(*type_of(type)));
+  return product(count_of(count), type_of(type)->external_size());
 }
 
 void to_external(const Datatype& type, Count count, const std::byte* packed, std::byte* external) {

@@ -2,6 +2,7 @@
 
 #include <list>
 
+#include "mpi_compat/datatype/bottom_up.hpp"
 #include "mpi_compat/datatype/packing.hpp"
 
 namespace farside::mpi {
@@ -53,26 +54,27 @@ const Representation* find(std::string_view name) {
 
 /// `type` is made of `element` by counting elements, so its distances grow as that one's extent
 /// does.
-TypePointer scaled(const TypePointer& type, const TypePointer& element,
-                   const TypePointer& in_file) {
-  if (type == element) return in_file;
+TypePointer scaled(const Datatype& type, const Datatype& element, const TypePointer& in_file) {
   const auto scale = [&](Count bytes) {
-    return element->extent() == 0 ? bytes : product(bytes / element->extent(), in_file->extent());
+    return element.extent() == 0 ? bytes : product(bytes / element.extent(), in_file->extent());
   };
-  std::vector<Datatype::Piece> pieces;
-  for (const Datatype::Piece& piece : type->pieces) {
-    pieces.push_back({scaled(piece.type, element, in_file), scale(piece.offset), piece.length,
-                      piece.blocks, scale(piece.stride)});
-  }
-  auto result = std::make_shared<Datatype>(std::move(pieces));
-  const int combiner = type->recipe.combiner;
-  // An array and its unnamed rows have bounds of their own. Others take them from their elements.
-  if (type->has_set_bound() &&
-      (combiner == MPI_COMBINER_SUBARRAY || combiner == MPI_COMBINER_DARRAY ||
-       combiner == MPI_COMBINER_NAMED)) {
-    result->resize(scale(type->lower), scale(type->extent()));
-  }
-  return result;
+  ByType<TypePointer> known{{&element, in_file}};
+  return bottom_up(type, known, [&](const Datatype& next) {
+    std::vector<Datatype::Piece> pieces;
+    for (const Datatype::Piece& piece : next.pieces) {
+      pieces.push_back({known.at(piece.type.get()), scale(piece.offset), piece.length, piece.blocks,
+                        scale(piece.stride)});
+    }
+    auto result = std::make_shared<Datatype>(std::move(pieces));
+    const int combiner = next.recipe.combiner;
+    // An array and its unnamed rows have bounds of their own. Others take them from their elements.
+    if (next.has_set_bound() &&
+        (combiner == MPI_COMBINER_SUBARRAY || combiner == MPI_COMBINER_DARRAY ||
+         combiner == MPI_COMBINER_NAMED)) {
+      result->resize(scale(next.lower), scale(next.extent()));
+    }
+    return result;
+  });
 }
 
 bool counts_elements(int combiner) {
@@ -80,6 +82,34 @@ bool counts_elements(int combiner) {
          combiner == MPI_COMBINER_INDEXED || combiner == MPI_COMBINER_INDEXED_BLOCK ||
          combiner == MPI_COMBINER_SUBARRAY || combiner == MPI_COMBINER_DARRAY ||
          combiner == MPI_COMBINER_DUP;
+}
+
+/// Of a type that counts elements. A duplicate's piece passes over the duplicates before it.
+const Datatype& element_of(const Datatype& type) {
+  return type.recipe.combiner == MPI_COMBINER_DUP && type.size > 0 ? *type.pieces.front().type
+                                                                   : *type.recipe.types.front();
+}
+
+void for_each_argument(const Datatype& type, PartVisitor visit) {
+  if (type.scalar) return;
+  counts_elements(type.recipe.combiner) ? visit(element_of(type))
+                                        : for_each_piece_type(type, visit);
+}
+
+/// Distances that the program has given in bytes are those in the file.
+TypePointer with_parts_replaced(const Datatype& type, const ByType<TypePointer>& in_file) {
+  std::vector<Datatype::Piece> pieces = type.pieces;
+  for (Datatype::Piece& piece : pieces) piece.type = in_file.at(piece.type.get());
+  auto result = std::make_shared<Datatype>(std::move(pieces));
+  // A marker such as MPI_UB has no data, and so is not among the pieces.
+  const auto is_marker = [](const TypePointer& part) {
+    return part->size == 0 && part->has_set_bound();
+  };
+  if (type.recipe.combiner == MPI_COMBINER_RESIZED ||
+      std::ranges::any_of(type.recipe.types, is_marker)) {
+    result->copy_set_bounds(type);
+  }
+  return result;
 }
 
 }  // namespace
@@ -104,24 +134,13 @@ TypePointer Representation::unit_of(TypePointer type) {
 
 TypePointer Representation::in_file(const TypePointer& type) const {
   if (is_native()) return type;
-  if (type->scalar) return std::make_shared<Datatype>(bytes_of_scalar(*type), 1);
-  if (counts_elements(type->recipe.combiner)) {
-    const TypePointer& element = type->recipe.types.front();
-    return scaled(type, element, in_file(element));
-  }
-  // Distances that the program has given in bytes are those in the file.
-  std::vector<Datatype::Piece> pieces = type->pieces;
-  for (Datatype::Piece& piece : pieces) piece.type = in_file(piece.type);
-  auto result = std::make_shared<Datatype>(std::move(pieces));
-  // A marker such as MPI_UB has no data, and so is not among the pieces.
-  const auto is_marker = [](const TypePointer& part) {
-    return part->size == 0 && part->has_set_bound();
+  ByType<TypePointer> known;
+  const auto make = [&](const Datatype& next) {
+    if (next.scalar) return std::make_shared<Datatype>(bytes_of_scalar(next), 1);
+    if (!counts_elements(next.recipe.combiner)) return with_parts_replaced(next, known);
+    return scaled(next, element_of(next), known.at(&element_of(next)));
   };
-  if (type->recipe.combiner == MPI_COMBINER_RESIZED ||
-      std::ranges::any_of(type->recipe.types, is_marker)) {
-    result->copy_set_bounds(*type);
-  }
-  return result;
+  return bottom_up(*type, known, make, for_each_argument);
 }
 
 template <class Length>

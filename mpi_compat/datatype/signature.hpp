@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "mpi_compat/datatype/datatype.hpp"
+#include "mpi_compat/datatype/bottom_up.hpp"
 
 namespace farside::mpi {
 
@@ -25,6 +25,8 @@ class Signature {
   }
 
  private:
+  static Signature of_one(const Datatype& type, ByType<Signature>& known);
+  void append(Count count, Signature part);
   void append(const Signature& next);
 
   std::uint64_t hash_ = 0;

@@ -165,7 +165,10 @@ MPI_Datatype make_resized(bool is_large, Named<MPI_Datatype> old, Count lower, C
 MPI_Datatype duplicate_type(Named<MPI_Datatype> old) {
   Notebook notes({MPI_COMBINER_DUP, false});
   const TypePointer original = notes.type(old);
-  const auto twin = std::make_shared<Datatype>(Pieces{{original, 0, 1}});
+  // So a chain of duplicates costs its user no more than one does.
+  const bool is_twin = original->recipe.combiner == MPI_COMBINER_DUP && original->size > 0;
+  const auto twin =
+      std::make_shared<Datatype>(is_twin ? original->pieces : Pieces{{original, 0, 1}});
   twin->is_committed = original->is_committed;
   original->attributes.copy_to(old.value, twin->attributes);
   return notes.finish(twin);

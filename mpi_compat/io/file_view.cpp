@@ -1,24 +1,30 @@
 #include "mpi_compat/io/file_view.hpp"
 
+#include "mpi_compat/datatype/bottom_up.hpp"
+
 namespace farside::mpi {
 namespace {
 
-/// It may deny it for a type whose pieces interleave, which then only takes a slower way.
-bool ascends_by_construction(const Datatype& type) {
+bool ascends_by_its_pieces(const Datatype& type, const ByType<bool>& ascends) {
   Count end = type.true_lower;
-  const Datatype* checked = nullptr;
   for (const Datatype::Piece& piece : type.pieces) {
     const Datatype& inner = *piece.type;
     const Count block = (piece.length - 1) * inner.extent() + inner.true_extent();
     const Count first = piece.offset + inner.true_lower;
     if (first < end || (piece.length > 1 && inner.extent() < inner.true_extent()) ||
-        (piece.blocks > 1 && piece.stride < block) ||
-        (std::exchange(checked, &inner) != &inner && !ascends_by_construction(inner))) {
+        (piece.blocks > 1 && piece.stride < block) || !ascends.at(&inner)) {
       return false;
     }
     end = first + (piece.blocks - 1) * piece.stride + block;
   }
   return true;
+}
+
+/// It may deny it for a type whose pieces interleave, which then only takes a slower way.
+bool ascends_by_construction(const Datatype& type) {
+  ByType<bool> known;
+  return bottom_up(type, known,
+                   [&](const Datatype& next) { return ascends_by_its_pieces(next, known); });
 }
 
 }  // namespace
