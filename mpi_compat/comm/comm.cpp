@@ -1,5 +1,10 @@
 #include "mpi_compat/comm/comm.hpp"
 
+#include <atomic>
+
+#include "base/activity.hpp"
+#include "base/text.hpp"
+
 namespace farside::mpi {
 
 Comm::Comm(PeList its_members, std::uint64_t its_context, const std::optional<PeList>& remote)
@@ -12,6 +17,30 @@ Comm::Comm(PeList its_members, std::uint64_t its_context, const std::optional<Pe
 std::uint64_t Comm::next_child_context(std::uint64_t key) {
   const std::lock_guard lock(mutex_);
   return hash_of(context, key, ++partial_children_[key]);
+}
+
+std::uint64_t agree_on_context(const PeList& members, std::uint64_t key) {
+  static constinit std::atomic<std::uint64_t> chosen{0};
+  Job& job = running_job();
+  const int size = members.size();
+  const int rank = members.rank_of(job.pe()).value();
+  for (int other = 0; other < size; ++other) key = hash_of(key, members[other]);
+  const Envelope envelope{context_in(0, key) | kCollectiveBit, 0, 0};
+
+  // Down a binomial tree. A `Group` would need a context of its own.
+  const int parent = members[rank & (rank - 1)];
+  std::uint64_t context = rank == 0 ? hash_of(key, ++chosen) : 0;
+  Schedule schedule = job.resources().schedule(envelope.context, 0, &job);
+  const Step known = rank == 0 ? nullptr : schedule.receive(envelope, {&context, sizeof context});
+  for (int bit = 1; (rank & bit) == 0 && rank + bit < size; bit *= 2) {
+    schedule.send(members[rank + bit], envelope, {&context, sizeof context}, {known});
+  }
+  const Awaiting awaiting([&] {
+    return rank == 0 ? std::string("the group's other members")
+                     : format("PE %d to make this call with the same group and tag", parent);
+  });
+  schedule.run();
+  return context;
 }
 
 void refuse_comm(MPI_Comm comm) {

@@ -46,7 +46,7 @@ class Comm : public ErrorOwner {
     return context_in((stream_index(context) + children_) % kStreams, hash_of(context, children_));
   }
   int next_terms_tag() { return static_cast<int>(++terms_ & INT_MAX); }
-  /// For a child that only some members make. `key` tells such sets apart.
+  /// For a child that only some members make, without talking. It keeps a count for each `key`.
   std::uint64_t next_child_context(std::uint64_t key);
 
   Group& group() {
@@ -90,6 +90,10 @@ inline const CommPointer& comm_of(MPI_Comm comm) {
 inline const Comm& comm_of(const Request& request) {
   return static_cast<const Comm&>(*request.comm);
 }
+
+/// A new context, for a call that has no count in common with the other members. The first of them
+/// chooses it. They make the calls that have one `key` in the same order.
+std::uint64_t agree_on_context(const PeList& members, std::uint64_t key);
 
 Comm& intracomm_of(MPI_Comm comm);
 Comm& intercomm_of(MPI_Comm comm);

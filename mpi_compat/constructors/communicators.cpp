@@ -71,10 +71,9 @@ MPI_Comm create(const CommPointer& parent, const PeList& members) {
 
 MPI_Comm create_among(Comm& parent, const PeList& members, Named<int> tag) {
   require_subset(members, parent);
-  auto key = static_cast<std::uint64_t>(checked_tag(tag));
+  const std::uint64_t key = hash_of(~parent.context, static_cast<std::uint64_t>(checked_tag(tag)));
   if (own_rank_in(members) == MPI_UNDEFINED) return MPI_COMM_NULL;
-  for (const int pe : listed(members)) key = hash_of(key, static_cast<std::uint64_t>(pe));
-  return publish(make_child(parent, members, parent.next_child_context(key)));
+  return publish(make_child(parent, members, agree_on_context(members, key)));
 }
 
 CommPointer split(const CommPointer& parent, int color, int key) {
@@ -145,9 +144,7 @@ void free_comm(MPI_Comm& handle) {
 
 void disconnect(MPI_Comm& handle) {
   require_not_predefined<Comm>({handle, "comm"});
-  wait_for_abandoned_sends([context = comm_of(handle)->context](const Request& send) {
-    return send.envelope.context == context;
-  });
+  wait_for_abandoned_sends_in(comm_of(handle)->context);
   barrier(Collective(handle).start());
   free_comm(handle);
 }

@@ -2,6 +2,8 @@
 #pragma once
 
 #include <cstring>
+#include <list>
+#include <map>
 #include <memory>
 #include <mutex>
 #include <optional>
@@ -75,7 +77,7 @@ class Attributes {
 
   /// The newest goes first.
   void clear(Owner owner) {
-    for (auto all = entries(); !all.empty(); all = entries()) erase(owner, all.back().keyval);
+    while (const Key keyval = newest()) erase(owner, keyval);
   }
 
   void copy_to(Owner owner, Attributes& heir) const {
@@ -102,21 +104,28 @@ class Attributes {
 
   std::vector<Entry> entries() const {
     const std::lock_guard lock(mutex_);
-    return entries_;
+    return {entries_.begin(), entries_.end()};
+  }
+
+  Key newest() const {
+    const std::lock_guard lock(mutex_);
+    return entries_.empty() ? nullptr : entries_.back().keyval;
   }
 
   std::optional<void*> find(const Key& keyval) const {
     const std::lock_guard lock(mutex_);
-    for (const Entry& entry : entries_) {
-      if (entry.keyval == keyval) return entry.value;
-    }
-    return std::nullopt;
+    const auto found = places_.find(keyval.get());
+    return found == places_.end() ? std::nullopt : std::optional(found->second->value);
   }
 
   void add(const Key& keyval, void* value) {
-    handles<Keyval<Owner>>.add(keyval);
+    std::list<Entry> added{{keyval, value}};
     const std::lock_guard lock(mutex_);
-    entries_.push_back({keyval, value});
+    const auto [place, is_new] = places_.emplace(keyval.get(), added.begin());
+    place->second->value = value;  // Another thread may have set one meanwhile.
+    if (!is_new) return;
+    entries_.splice(entries_.end(), added);
+    handles<Keyval<Owner>>.add(keyval);
   }
 
   /// A value whose callback fails stays.
@@ -128,13 +137,15 @@ class Attributes {
                       "attribute delete function");
     }
     const std::lock_guard lock(mutex_);
-    if (std::erase_if(entries_, [&](const Entry& entry) { return entry.keyval == keyval; }) > 0) {
+    if (const auto place = places_.extract(keyval.get())) {
+      entries_.erase(place.mapped());
       handles<Keyval<Owner>>.release(keyval->number);
     }
   }
 
   mutable std::mutex mutex_;
-  std::vector<Entry> entries_;
+  std::list<Entry> entries_;  ///< The oldest first.
+  std::map<const Keyval<Owner>*, typename std::list<Entry>::iterator> places_;
 };
 
 }  // namespace farside::mpi

@@ -79,6 +79,7 @@ struct AddedErrors {
   struct Entry {
     int error_class;
     std::string text = {};
+    int codes = 0;  ///< Of a class.
   };
 
   Entry& at(int code) {
@@ -87,6 +88,12 @@ struct AddedErrors {
       fail(MPI_ERR_ARG, "error code %d is not one that the program has added.", code);
     }
     return found->second;
+  }
+
+  void count_code(int error_class, int change) {
+    if (const auto found = entries.find(error_class); found != entries.end()) {
+      found->second.codes += change;
+    }
   }
 
   std::mutex mutex;
@@ -157,6 +164,7 @@ int add_error_code(int error_class) {
     fail(MPI_ERR_ARG, "errorclass %d is a code.", error_class);
   const std::lock_guard lock(added().mutex);
   added().entries[++added().last_code] = {error_class};
+  added().count_code(error_class, 1);
   return added().last_code;
 }
 
@@ -170,15 +178,13 @@ void add_error_string(int code, std::string_view string) {
 void remove_error(int code, bool is_class) {
   const std::lock_guard lock(added().mutex);
   const AddedErrors::Entry& entry = added().at(code);
-  const auto belongs = [&](const auto& other) {
-    return other.first != code && other.second.error_class == code;
-  };
   if ((entry.error_class == code) != is_class) {
     fail(MPI_ERR_ARG, "%d is an error %s.", code, is_class ? "code" : "class");
   }
-  if (!entry.text.empty() || std::any_of(added().entries.begin(), added().entries.end(), belongs)) {
+  if (!entry.text.empty() || entry.codes > 0) {
     fail(MPI_ERR_OTHER, "error %d still has a string or codes.\nRemove those first.", code);
   }
+  if (!is_class) added().count_code(entry.error_class, -1);
   added().entries.erase(code);
 }
 

@@ -1,35 +1,34 @@
 #include "mpi_compat/core/info.hpp"
 
 namespace farside::mpi {
-namespace {
-
-auto has_key(std::string_view key) {
-  return [key](const auto& entry) { return entry.first == key; };
-}
-
-}  // namespace
 
 void Info::set(std::string_view key, std::string_view value) {
   const std::lock_guard lock(mutex_);
-  const auto found = std::find_if(entries_.begin(), entries_.end(), has_key(key));
-  if (found == entries_.end()) {
-    entries_.emplace_back(key, value);
-  } else {
-    found->second = value;
+  if (const auto found = places_.find(key); found != places_.end()) {
+    found->second->second.second = value;
+    return;
   }
+  const std::uint64_t order = entries_.empty() ? 0 : entries_.rbegin()->first + 1;
+  Entries added{{order, Entry(key, value)}};
+  const auto place = places_.emplace(added.begin()->second.first, entries_.end()).first;
+  place->second = entries_.insert(entries_.end(), added.extract(order));
 }
 
 void Info::erase(std::string_view key) {
   const std::lock_guard lock(mutex_);
-  if (std::erase_if(entries_, has_key(key)) == 0) {
-    fail(MPI_ERR_INFO_NOKEY, "info has no key '%s'.", std::string(key).c_str());
+  const auto place = places_.extract(key);
+  if (!place) fail(MPI_ERR_INFO_NOKEY, "info has no key '%s'.", std::string(key).c_str());
+  if (cursor_index_ > 0 && place.mapped()->first <= cursor_->first) {
+    if (place.mapped() == cursor_) --cursor_;
+    --cursor_index_;
   }
+  entries_.erase(place.mapped());
 }
 
 std::optional<std::string> Info::get(std::string_view key) const {
   const std::lock_guard lock(mutex_);
-  const auto found = std::find_if(entries_.begin(), entries_.end(), has_key(key));
-  return found == entries_.end() ? std::nullopt : std::optional(found->second);
+  const auto found = places_.find(key);
+  return found == places_.end() ? std::nullopt : std::optional(found->second->second.second);
 }
 
 int Info::size() const {
@@ -42,17 +41,25 @@ std::string Info::key(int index) const {
   if (index < 0 || index >= std::ssize(entries_)) {
     fail(MPI_ERR_ARG, "n %d is out of range: info has %zu keys.", index, entries_.size());
   }
-  return entries_[static_cast<std::size_t>(index)].first;
+  const int last = static_cast<int>(entries_.size()) - 1;
+  const int step = index - std::exchange(cursor_index_, index);
+  cursor_ = index <= std::abs(step)          ? std::next(entries_.begin(), index)
+            : last - index <= std::abs(step) ? std::prev(entries_.end(), last - index + 1)
+                                             : std::next(cursor_, step);
+  return cursor_->second.first;
 }
 
-Info::Entries Info::entries() const {
+std::vector<Info::Entry> Info::entries() const {
   const std::lock_guard lock(mutex_);
-  return entries_;
+  std::vector<Entry> all;
+  all.reserve(entries_.size());
+  for (const auto& [order, entry] : entries_) all.push_back(entry);
+  return all;
 }
 
 std::shared_ptr<Info> Info::copy() const {
   auto twin = std::make_shared<Info>();
-  twin->entries_ = entries();
+  twin->take_from(*this);
   return twin;
 }
 

@@ -1,6 +1,7 @@
 // Info objects: keys and values, in the order in which they were first set.
 #pragma once
 
+#include <map>
 #include <mutex>
 #include <optional>
 #include <string>
@@ -27,11 +28,16 @@ class Info : public Handled {
   void take_from(const Info& other);
 
  private:
-  using Entries = std::vector<std::pair<std::string, std::string>>;
-  Entries entries() const;
+  using Entry = std::pair<std::string, std::string>;
+  using Entries = std::map<std::uint64_t, Entry>;  ///< By the order of their coming.
+  std::vector<Entry> entries() const;
 
   mutable std::mutex mutex_;
   Entries entries_;
+  std::map<std::string_view, Entries::iterator> places_;
+  /// Where `key` has left off, since a program asks for one after the other. Unused at index 0.
+  mutable Entries::const_iterator cursor_;
+  mutable int cursor_index_ = 0;
 };
 
 /// Nothing if `info` is MPI_INFO_NULL, or lacks the key.

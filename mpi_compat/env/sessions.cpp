@@ -1,7 +1,5 @@
 #include "mpi_compat/env/sessions.hpp"
 
-#include <map>
-
 #include "base/text.hpp"
 #include "mpi_compat/comm/groups.hpp"
 #include "mpi_compat/env/environment.hpp"
@@ -20,23 +18,15 @@ PeList process_set(std::string_view name) {
        std::string(name).c_str());
 }
 
-std::uint64_t key_of(const PeList& members) {
-  std::uint64_t key = 0;
-  for (const int pe : listed(members)) key = hash_of(key + 1, static_cast<std::uint64_t>(pe));
-  return key;
-}
+/// So that the calls which make one kind of communicator never meet those for another.
+enum class Purpose : std::uint8_t { group, side, both_sides };
 
-/// All members make the communicators with one key and tag in the same order, and so can count
-/// them.
-std::uint64_t next_context(std::uint64_t key, std::string_view tag) {
+std::uint64_t context_for(Purpose purpose, const PeList& members, std::string_view tag) {
   if (tag.size() > MPI_MAX_STRINGTAG_LEN) {
     fail(MPI_ERR_ARG, "stringtag is longer than MPI_MAX_STRINGTAG_LEN.");
   }
-  static constinit std::mutex mutex;
-  static auto& made = *new std::map<std::uint64_t, std::uint64_t>;
-  key = hash_of(key, std::hash<std::string_view>{}(tag));
-  const std::lock_guard lock(mutex);
-  return hash_of(Job::kMpiTag, key, ++made[key]);
+  return agree_on_context(members,
+                          hash_of(Job::kMpiTag, std::hash<std::string_view>{}(tag), purpose));
 }
 
 /// Null for the empty group.
@@ -114,7 +104,7 @@ MPI_Group group_of_process_set(const Session& session, std::string_view name) {
 MPI_Comm create_from_group(MPI_Group handle, const CommRequest& request) {
   const ProcessGroup* group = own_group(handle);
   if (!group) return MPI_COMM_NULL;
-  const std::uint64_t context = next_context(key_of(group->members), request.tag);
+  const std::uint64_t context = context_for(Purpose::group, group->members, request.tag);
   return publish_as_asked(std::make_shared<Comm>(group->members, context), *group, request);
 }
 
@@ -122,7 +112,7 @@ MPI_Comm bridge_groups(MPI_Group local, Named<int> leader, Named<MPI_Group> remo
                        const CommRequest& request) {
   const ProcessGroup* group = own_group(local);
   if (!group) return MPI_COMM_NULL;
-  Comm side(group->members, next_context(~key_of(group->members), request.tag));
+  Comm side(group->members, context_for(Purpose::side, group->members, request.tag));
   std::vector<int> pes;
   if (side.rank == rank_below(leader, side.size())) pes = listed(members_of(remote));
   std::size_t count = pes.size();
@@ -133,7 +123,11 @@ MPI_Comm bridge_groups(MPI_Group local, Named<int> leader, Named<MPI_Group> remo
 
   const PeList others(std::move(pes));
   require_disjoint(others, group->members);
-  const std::uint64_t context = next_context(key_of(others) + key_of(group->members), request.tag);
+  const bool comes_first = group->members[0] < others[0];
+  std::vector<int> both = listed(comes_first ? group->members : others);
+  for (const int pe : listed(comes_first ? others : group->members)) both.push_back(pe);
+  const std::uint64_t context =
+      context_for(Purpose::both_sides, PeList(std::move(both)), request.tag);
   return publish_as_asked(std::make_shared<Comm>(group->members, context, others), *group, request);
 }
 

@@ -1,7 +1,7 @@
 #include "mpi_compat/request/request.hpp"
 
 #include <array>
-#include <unordered_set>
+#include <set>
 
 #include "base/activity.hpp"
 #include "mpi_compat/datatype/status.hpp"
@@ -9,10 +9,13 @@
 namespace farside::mpi {
 namespace {
 
+/// By their contexts.
+using Sends = std::set<std::pair<std::uint64_t, const Request*>>;
+
 /// Guarded by the lock of its stream. It has no destructor, since those of the program may call.
 struct alignas(kFalseSharingBytes) Pool {
   Request* spare = nullptr;
-  std::unordered_set<Request*>* abandoned_sends = nullptr;
+  Sends* abandoned_sends = nullptr;
 };
 constinit std::array<Pool, kStreams> pools;
 
@@ -35,6 +38,17 @@ class Condition final : public Work {
   std::function<bool()> test_;
   bool has_held_ = false;
 };
+
+void wait_for_abandoned_sends_of(unsigned stream, FunctionRef<bool(const Sends&)> are_over) {
+  Job& job = running_job();
+  const Awaiting awaiting(
+      [] { return std::string("the sends that it has freed or buffered to be received"); });
+  wait_for(job, [&] {
+    const std::lock_guard lock(job.messenger().stream(stream));
+    const Sends* sends = pools[stream].abandoned_sends;
+    return !sends || are_over(*sends);
+  });
+}
 
 }  // namespace
 
@@ -72,7 +86,7 @@ void Request::finish(const Receipt& receipt) {
 
 void Request::complete() {
   if (!is_abandoned) return completed.store(true, std::memory_order_release);
-  if (kind == Kind::send) pools[stream->index()].abandoned_sends->erase(this);
+  if (kind == Kind::send) pools[stream->index()].abandoned_sends->erase({envelope.context, this});
   recycle();
 }
 
@@ -93,8 +107,8 @@ void Request::abandon() {
   is_abandoned = true;
   if (kind != Kind::send) return;
   auto*& sends = pools[stream->index()].abandoned_sends;
-  if (!sends) sends = new std::unordered_set<Request*>;
-  sends->insert(this);
+  if (!sends) sends = new Sends;
+  sends->emplace(envelope.context, this);
 }
 
 Request& make_work(Stream& stream, Request::Kind kind, std::unique_ptr<Work> work,
@@ -131,16 +145,18 @@ MPI_Request start_condition(Stream& stream, std::function<bool()> holds) {
 }
 
 void wait_for_abandoned_sends(FunctionRef<bool(const Request&)> matches) {
-  Job& job = running_job();
-  const Awaiting awaiting(
-      [] { return std::string("the sends that it has freed or buffered to be received"); });
-  for (unsigned index = 0; index < kStreams; ++index) {
-    wait_for(job, [&] {
-      const std::lock_guard lock(job.messenger().stream(index));
-      const auto* sends = pools[index].abandoned_sends;
-      return !sends || std::ranges::none_of(*sends, [&](Request* send) { return matches(*send); });
+  for (unsigned stream = 0; stream < kStreams; ++stream) {
+    wait_for_abandoned_sends_of(stream, [&](const Sends& sends) {
+      return std::ranges::none_of(sends, [&](const auto& send) { return matches(*send.second); });
     });
   }
+}
+
+void wait_for_abandoned_sends_in(std::uint64_t context) {
+  wait_for_abandoned_sends_of(stream_index(context), [&](const Sends& sends) {
+    const auto first = sends.lower_bound({context, nullptr});
+    return first == sends.end() || first->first != context;
+  });
 }
 
 }  // namespace farside::mpi

@@ -135,5 +135,6 @@ MPI_Request start_condition(Stream& stream, std::function<bool()> holds);
 
 /// Waits for those that the program has given up, and that `matches` picks.
 void wait_for_abandoned_sends(FunctionRef<bool(const Request&)> matches);
+void wait_for_abandoned_sends_in(std::uint64_t context);
 
 }  // namespace farside::mpi

@@ -203,15 +203,16 @@ void Window::attach(void* base, Count bytes) {
   if (watch_) watch_->add_part(comm_->rank, races::Range::of(base, memory.bytes));
   const std::lock_guard lock(stream_);
   if (checks_fully()) check_attachment(memory);
-  attached_.insert(std::ranges::upper_bound(attached_, memory.base, {}, &Span::base), memory);
+  attached_.emplace(base, memory);
 }
 
 void Window::detach(const void* base) {
   if (flavor_ != MPI_WIN_FLAVOR_DYNAMIC) fail(MPI_ERR_RMA_FLAVOR, "win is not dynamic.");
   const std::lock_guard lock(stream_);
-  const auto found = std::ranges::find(attached_, base, &Span::base);
-  if (found == attached_.end()) fail(MPI_ERR_BASE, "base %p is not attached to win.", base);
-  if (watch_) watch_->remove_part(comm_->rank, races::Range::of(base, found->bytes));
+  const auto found = attached_.lower_bound(base);
+  if (found == attached_.end() || found->first != base)
+    fail(MPI_ERR_BASE, "base %p is not attached to win.", base);
+  if (watch_) watch_->remove_part(comm_->rank, races::Range::of(base, found->second.bytes));
   attached_.erase(found);
 }
 

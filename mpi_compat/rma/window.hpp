@@ -4,6 +4,7 @@
 #pragma once
 
 #include <deque>
+#include <map>
 #include <optional>
 #include <vector>
 
@@ -232,7 +233,7 @@ class Window final : public ErrorOwner,
   bool maps_all_ = true;
 
   // The stream's lock guards these.
-  std::vector<Span> attached_;
+  std::multimap<const void*, Span> attached_;  ///< By base.
   std::unordered_map<int, Outstanding> outstanding_;
   std::deque<Waiter> waiters_;
   bool is_retrying_ = false;

@@ -130,13 +130,15 @@ void Window::require_fenced() const {
 }
 
 void Window::check_attachment(Span memory) const {
-  for (const Span other : attached_) {
-    if (memory.bytes == 0 || other.bytes == 0) continue;
-    if (!other.contains(memory.base) && !memory.contains(other.base)) continue;
-    fatal(activity.routine,
-          "base and size overlap %zu bytes that are attached to win already.\nDetach those first.",
-          other.bytes);
-  }
+  if (memory.bytes == 0) return;
+  // The others do not overlap, so the last that begins before the end also reaches furthest.
+  const auto last =
+      std::find_if(std::make_reverse_iterator(attached_.lower_bound(memory.end())),
+                   attached_.rend(), [](const auto& other) { return other.second.bytes > 0; });
+  if (last == attached_.rend() || last->second.end() <= memory.base) return;
+  fatal(activity.routine,
+        "base and size overlap %zu bytes that are attached to win already.\nDetach those first.",
+        last->second.bytes);
 }
 
 void Window::check_all_closed() {

@@ -13,16 +13,18 @@ constexpr std::size_t kMostReplies = 64;
 
 struct alignas(16) Stage : std::array<std::byte, kMostBytes> {};
 
-/// `spans` are in order of their bases. A range may run from one on into the next.
-bool covers(const std::vector<Span>& spans, const std::byte* first, std::size_t bytes) {
+/// A range may run from one span on into the next.
+bool covers(const std::multimap<const void*, Span>& spans, const std::byte* first,
+            std::size_t bytes) {
   for (;;) {
-    const auto after = std::ranges::upper_bound(spans, first, {}, &Span::base);
-    const auto holder = std::find_if(std::make_reverse_iterator(after), spans.rend(),
-                                     [&](Span span) { return span.contains(first); });
-    if (holder == spans.rend()) return false;
-    if (holder->contains(first, bytes)) return true;
-    bytes -= static_cast<std::size_t>(holder->end() - first);
-    first = holder->end();
+    const auto found =
+        std::find_if(std::make_reverse_iterator(spans.upper_bound(first)), spans.rend(),
+                     [&](const auto& span) { return span.second.contains(first); });
+    if (found == spans.rend()) return false;
+    const Span holder = found->second;
+    if (holder.contains(first, bytes)) return true;
+    bytes -= static_cast<std::size_t>(holder.end() - first);
+    first = holder.end();
   }
 }
 

@@ -22,8 +22,8 @@ set(unruly $<TARGET_FILE:farside-unruly>)
 
 # ---- Whole jobs ----------------------------------------------------------------------------------
 
-foreach(program backlogs crowds disagreements early_data mismatches operation_thread scenarios
-                second_life sessions steps wrong_tag)
+foreach(program backlogs crowds disagreements early_data long_lists mismatches operation_thread
+                scenarios second_life sessions steps wrong_tag)
   add_executable(mpi_${program} programs/${program}.c)
   target_include_directories(mpi_${program} PRIVATE ${PROJECT_SOURCE_DIR})
   target_link_libraries(mpi_${program} PRIVATE mpi_abi farside Threads::Threads)
@@ -48,9 +48,10 @@ target_compile_definitions(mpi_mismatches_test PRIVATE UNRULY="${unruly}"
   DISAGREEMENTS="$<TARGET_FILE:mpi_disagreements>" MISMATCHES="$<TARGET_FILE:mpi_mismatches>")
 
 farside_test(mpi_pressure_test pressure_test.cpp NEEDS mpi_backlogs mpi_crowds mpi_early_data
-  mpi_operation_thread mpi_second_life oshrun farside-unruly)
+  mpi_long_lists mpi_operation_thread mpi_second_life oshrun farside-unruly)
 target_compile_definitions(mpi_pressure_test PRIVATE UNRULY="${unruly}"
   BACKLOGS="$<TARGET_FILE:mpi_backlogs>" CROWDS="$<TARGET_FILE:mpi_crowds>"
+  LONG_LISTS="$<TARGET_FILE:mpi_long_lists>"
   EARLY_DATA="$<TARGET_FILE:mpi_early_data>" SECOND_LIFE="$<TARGET_FILE:mpi_second_life>"
   OPERATION_THREAD="$<TARGET_FILE:mpi_operation_thread>" SANITIZERS="${FARSIDE_SANITIZE}")
 

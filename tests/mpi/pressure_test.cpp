@@ -49,6 +49,36 @@ TEST_P(Backlogs, GetsWithRequestsTakeLinearTime) {
   expect_silent_success(job(2, {BACKLOGS, "window_gets"}, kLinearTime));
 }
 
+ON_TRANSPORTS(LongLists, "shm", "unruly");
+
+TEST_P(LongLists, SendsAreCancelledInAnyOrderAndTheRestKeepTheirs) {
+  expect_silent_success(job(2, {LONG_LISTS, "cancelled_sends"}));
+}
+
+TEST_P(LongLists, AttachmentsComeAndGoInAnyOrder) {
+  expect_silent_success(job(2, {LONG_LISTS, "attachments"}));
+}
+
+TEST_P(LongLists, AWindowsKeyOutlastsThoseOfOthers) {
+  expect_silent_success(job(2, {LONG_LISTS, "window_keys"}));
+}
+
+ON_TRANSPORTS(ManyObjects, "shm");
+
+TEST_P(ManyObjects, AttributesAndInfoKeysKeepTheirOrder) {
+  expect_silent_success(job(1, {LONG_LISTS, "attributes"}));
+  expect_silent_success(job(1, {LONG_LISTS, "info_keys"}));
+}
+
+TEST_P(ManyObjects, TheTagsOfFreedCommunicatorsTakeNoMemory) {
+  expect_silent_success(job(4, {LONG_LISTS, "distinct_tags"}));
+}
+
+TEST_P(ManyObjects, DeepTypesNeedNoDeepStack) {
+  expect_silent_success(job(2, {LONG_LISTS, "deep_types"}));
+  expect_silent_success(job(2, {"--mca", "check", "full", LONG_LISTS, "deep_types"}));
+}
+
 ON_TRANSPORTS(Windows, "shm", "nodes_of_two");
 
 TEST_P(Windows, LockAllAndExclusiveLocksExcludeEachOtherWithoutDeadlock) {
