@@ -16,6 +16,9 @@
 namespace farside::shmem {
 namespace {
 
+/// Each takes up to three of the 65,530 mappings that Linux gives a process, and malloc needs some.
+constexpr std::size_t kMostBlocks = 1 << 14;
+
 void drop(Routine routine, Library& state, TeamRegion& region) {
   if (races::is_on()) note_freed(routine, region);
   region.memory->forget_keys();
@@ -48,7 +51,10 @@ class RegionCall {
     const GroupMemory& memory = region->memory.emplace(job(), group(), region->id, offer);
     region->own = {memory.part(group().rank()).mapped, offer.memory.bytes};
     if (const auto rank = memory.short_rank()) {
-      return refuse(*rank, offer, "the node's memory, or a limit on the process, allows no more.");
+      return refuse(*rank, offer,
+                    state_.regions().blocks() >= kMostBlocks
+                        ? format("it has %zu blocks of teams, which is the limit.", kMostBlocks)
+                        : "the node's memory, or a limit on the process, allows no more.");
     }
     for (int rank = 0; rank < group().size() && !group().is_one_node(); ++rank) {
       if (memory.part(rank).exposed || offer.memory.bytes == 0) continue;
@@ -226,8 +232,9 @@ void* allocate_in_team(Routine routine, shmem_team_t team, std::size_t bytes) no
       static_cast<std::size_t>(std::ranges::count_if(state.job().node().pes(), [&](int pe) {
         return call.group().pes().rank_of(pe).has_value();
       }));
-  auto block =
-      call.share({{nullptr, bytes}, fits_in_memory(bytes_of(bytes, neighbours)), page_size()});
+  const bool has_room =
+      state.regions().blocks() < kMostBlocks && fits_in_memory(bytes_of(bytes, neighbours));
+  auto block = call.share({{nullptr, bytes}, has_room, page_size()});
   if (!block) return nullptr;
   block->is_block = true;
   if (!state.job().checks_fully()) list_mappings(*block);

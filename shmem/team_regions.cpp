@@ -47,23 +47,21 @@ std::string TeamRegion::describe() const {
 void TeamRegions::add(std::unique_ptr<TeamRegion> region) {
   const std::lock_guard lock(mutex_);
   if (region->is_block) team_pages.set(region->own, region.get());
-  if (!region->is_block) ++buffers_;
+  ++(region->is_block ? blocks_ : buffers_);
   ByAddress& peers = regions_[reach_of(*region)];
   const std::uintptr_t first = first_of(region->own);
   peers.emplace(first, std::move(region));
-  ++count_;
 }
 
 void TeamRegions::remove(const TeamRegion& region) {
   ByAddress::node_type removed;  // It ends after the lock, since that may join a thread.
   const std::lock_guard lock(mutex_);
   if (region.is_block) team_pages.set(region.own, nullptr);
-  if (!region.is_block) --buffers_;
+  --(region.is_block ? blocks_ : buffers_);
   ByAddress& peers = regions_[reach_of(region)];
   auto entry = peers.lower_bound(first_of(region.own));
   while (entry->second.get() != &region) ++entry;
   removed = peers.extract(entry);
-  --count_;
 }
 
 void TeamRegions::for_each_overlapping(const void* address, std::size_t bytes,

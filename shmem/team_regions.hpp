@@ -75,8 +75,11 @@ class TeamRegions : Pinned {
   void add(std::unique_ptr<TeamRegion> region);
   void remove(const TeamRegion& region);
 
+  std::size_t blocks() const { return blocks_; }
   /// Relaxed: a thread learns of new objects from the program.
-  bool is_empty() const { return count_.load(std::memory_order_relaxed) == 0; }
+  bool is_empty() const {
+    return blocks_.load(std::memory_order_relaxed) + buffers_.load(std::memory_order_relaxed) == 0;
+  }
 
   /// One that holds all of `bytes` at `address`, and that all of `pes` have. They find the same:
   /// the oldest, but first one that spans nodes, whose atomics an adapter may be doing.
@@ -91,7 +94,7 @@ class TeamRegions : Pinned {
   void for_each_overlapping(const void* address, std::size_t bytes,
                             FunctionRef<void(TeamRegion&)> visit) const;
 
-  std::atomic<std::size_t> count_{0};
+  std::atomic<std::size_t> blocks_{0};
   std::atomic<std::size_t> buffers_{0};
   mutable std::shared_mutex mutex_;
   /// By a power of two above their size, which bounds how far before an address they can start.

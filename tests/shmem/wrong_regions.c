@@ -61,6 +61,15 @@ static void misuse(shmem_team_t team, int is_first) {
     printf("%d\n", shmemx_register(team, pages, 1 << 16) != 0);
   }
   if (is("address-space")) run_out(team, RLIMIT_AS, 2, address_space_in_use() + (16 << 20));
+  if (is("too-many") && is_first) {
+    shmem_team_t alone;
+    int count = 1;
+    shmemx_team_split_color(team, 0, 0, &alone);
+    while (shmemx_team_malloc(alone, 8)) count++;
+    printf("%d\n", count);
+  } else if (is("too-many")) {
+    shmemx_team_split_color(team, SHMEMX_COLOR_UNDEFINED, 0, &(shmem_team_t){0});
+  }
   if (is("file-size")) run_out(team, RLIMIT_FSIZE, 0, 1 << 20);
   shmemx_unregister(team, own);
 }

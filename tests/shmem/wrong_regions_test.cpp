@@ -52,6 +52,7 @@ TEST(WrongRegions, WhatOneMemberCannotDoFailsOnAll) {
     EXPECT_THAT(outcome.err, ContainsRegex(text));
   };
   expect_failure("unmapped", "1\n1\n", "PE 0.*is not all memory of one object");
+  expect_failure("too-many", "16384\n", "PE 0.*\n.*16384 blocks of teams, which is the limit");
   expect_failure("file-size", "null\nnull\n", "PE 0.*cannot share 32 MiB");
   if (SANITIZED) return;  // A sanitizer needs address space all the time.
   expect_failure("address-space", "null\nnull\n", "PE 2.*cannot share 32 MiB");
