@@ -19,6 +19,13 @@ farside_layer(base
   text.cpp
   waiting.cpp)
 
+# No part of the layer: see farside_report_exhaustion.
+foreach(part personality module_exhaustion)
+  add_library(farside_${part} OBJECT ${part}.cpp)
+  farside_core_flags(farside_${part})
+  farside_without_lto(farside_${part})
+endforeach()
+
 include(${PROJECT_SOURCE_DIR}/cmake/Components.cmake)
 
 find_package(PkgConfig REQUIRED)

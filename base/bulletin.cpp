@@ -4,6 +4,8 @@
 #include <sys/mman.h>
 #include <sys/socket.h>
 
+#include <array>
+#include <cstdio>
 #include <cstdlib>
 
 #include "base/descriptor.hpp"
@@ -28,8 +30,9 @@ std::string_view value_of(const char* variable) {
 int number_in(std::string_view text) { return static_cast<int>(parse_integer(text).value_or(-1)); }
 
 void* map_part(std::size_t offset) {
-  const std::string path = format("/proc/%d/fd/%d", location.launcher, location.descriptor);
-  const Descriptor file(::open(path.c_str(), O_RDWR | O_CLOEXEC));
+  std::array<char, 64> path{};  // Not a string: this may be for the message that memory ran out.
+  std::snprintf(path.data(), path.size(), "/proc/%d/fd/%d", location.launcher, location.descriptor);
+  const Descriptor file(::open(path.data(), O_RDWR | O_CLOEXEC));
   // Only a sealed file of that length is sure not to raise SIGBUS.
   const int seals = ::fcntl(file.get(), F_GET_SEALS);
   if (seals < 0 || (seals & F_SEAL_SHRINK) == 0 ||

@@ -6,6 +6,7 @@
 #include <cstring>
 #include <filesystem>
 
+#include "base/exhaustion.hpp"
 #include "base/text.hpp"
 
 // The build lists there the components that are not modules.
@@ -41,6 +42,9 @@ const ComponentLabel& load(const std::string& path) {
   if (!component || std::strcmp(component->version, FARSIDE_VERSION) != 0) {
     throw Unusable(format("%s is not a module of Farside %s.\nUse the one that was built with it.",
                           path.c_str(), FARSIDE_VERSION));
+  }
+  if (void* hook = ::dlsym(module, "farside_core_ran_out_of")) {
+    *static_cast<void (**)(Resource)>(hook) = ran_out_of;
   }
   return *component;
 }

@@ -11,6 +11,7 @@
 #include <cerrno>
 #include <chrono>
 #include <climits>
+#include <cstdio>
 #include <cstdlib>
 #include <mutex>
 #include <optional>
@@ -128,8 +129,10 @@ class Client final : public ProcessManager {
   void tell_to_abort(int status, const char* cause) {
     let_pipe_drain(STDOUT_FILENO);
     let_pipe_drain(STDERR_FILENO);
-    // No lock: the failing thread may hold it. One send keeps the line whole.
-    tell("abort", {{"exitcode", std::to_string(status)}, {"cause", cause}});
+    // No lock: the failing thread may hold it. No string: memory may have run out.
+    std::array<char, 64> line{};
+    std::snprintf(line.data(), line.size(), "cmd=abort exitcode=%d cause=%s\n", status, cause);
+    send_whole(line.data());
   }
 
   static std::string piece_key(int pe, const std::string& key, std::size_t piece) {
@@ -137,7 +140,10 @@ class Client final : public ProcessManager {
   }
 
   bool tell(std::string_view command, std::initializer_list<Field> fields) {
-    const std::string line = make_line(command, fields);
+    return send_whole(make_line(command, fields));
+  }
+
+  bool send_whole(std::string_view line) {
     return TEMP_FAILURE_RETRY(::send(socket_.get(), line.data(), line.size(), MSG_NOSIGNAL)) ==
            static_cast<ssize_t>(line.size());
   }

@@ -15,6 +15,8 @@ file(GENERATE OUTPUT component_list.def CONTENT "$<TARGET_PROPERTY:farside_finde
 function(farside_module name folder)
   add_library(farside-${name} MODULE ${ARGN})
   farside_core_flags(farside-${name})
+  farside_report_exhaustion(farside-${name})
+  target_link_libraries(farside-${name} PRIVATE farside_module_exhaustion)
   # A component has no way to the core but what it is handed.
   if(NOT FARSIDE_SANITIZE)
     target_link_options(farside-${name} PRIVATE LINKER:--no-undefined)

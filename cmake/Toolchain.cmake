@@ -59,3 +59,25 @@ function(farside_core_flags target)
                                                VISIBILITY_INLINES_HIDDEN ON)
   endif()
 endfunction()
+
+# farside_report_exhaustion(LIBRARY)
+# Gives the library's code the personality routine of base/personality.cpp. An archive has its
+# symbols renamed, because a linker option would cover the program too.
+function(farside_report_exhaustion library)
+  set(usual __gxx_personality_v0)
+  get_target_property(type ${library} TYPE)
+  string(TOUPPER "${CMAKE_BUILD_TYPE}" build)
+  if(NOT type STREQUAL STATIC_LIBRARY)
+    target_link_options(${library} PRIVATE LINKER:--wrap=${usual})
+  elseif(CMAKE_INTERPROCEDURAL_OPTIMIZATION OR CMAKE_INTERPROCEDURAL_OPTIMIZATION_${build}
+         OR "${CMAKE_CXX_FLAGS} ${CMAKE_CXX_FLAGS_${build}}" MATCHES -flto)
+    return() # objcopy needs machine code.
+  else()
+    # Frames name the routine through a pointer, which would be merged with the program's.
+    add_custom_command(TARGET ${library} POST_BUILD
+      COMMAND ${CMAKE_OBJCOPY} --redefine-sym ${usual}=__wrap_${usual}
+              --redefine-sym DW.ref.${usual}=DW.ref.__wrap_${usual}
+              --redefine-sym __real_${usual}=${usual} $<TARGET_FILE:${library}> VERBATIM)
+  endif()
+  target_sources(${library} PRIVATE $<TARGET_OBJECTS:farside_personality>)
+endfunction()

@@ -3,6 +3,7 @@
 #include <pthread.h>
 
 #include <atomic>
+#include <cstdlib>
 #include <map>
 #include <mutex>
 
@@ -12,9 +13,32 @@
 namespace farside {
 namespace {
 
+struct NoRoom {};
+
+/// A std::bad_alloc would end the job, though the program's own allocation has succeeded.
+template <class T>
+struct TolerantAllocator {
+  using value_type = T;
+
+  TolerantAllocator() = default;
+  template <class Other>
+  explicit TolerantAllocator(const TolerantAllocator<Other>& /*other*/) {}
+
+  T* allocate(std::size_t count) {
+    void* memory = std::malloc(count * sizeof(T));
+    if (!memory) throw NoRoom{};
+    return static_cast<T*>(memory);
+  }
+  void deallocate(T* memory, std::size_t /*count*/) { std::free(memory); }
+  bool operator==(const TolerantAllocator&) const = default;
+};
+
+using Blocks = std::map<const void*, std::size_t, std::less<>,
+                        TolerantAllocator<std::pair<const void* const, std::size_t>>>;
+
 constinit std::mutex mutex;
 /// It is never destroyed, since `free` is called to the very end.
-constinit std::map<const void*, std::size_t>* blocks = nullptr;
+constinit Blocks* blocks = nullptr;
 
 /// How many noted blocks have each hash, so that freeing any other seldom takes the lock.
 constinit std::array<std::atomic<std::uint32_t>, 1 << 14> tallies{};
@@ -46,11 +70,11 @@ void note_allocation(void* base, std::size_t bytes) noexcept {
   const Locked locked;
   try {
     if (!blocks) {
-      blocks = new std::map<const void*, std::size_t>;
+      blocks = new Blocks;
       ::pthread_atfork(nullptr, nullptr, [] { is_child = true; });
     }
     if (blocks->insert_or_assign(base, bytes).second) ++tally_of(base);
-  } catch (const std::bad_alloc&) {
+  } catch (const NoRoom&) {
     return;  // The block goes unchecked.
   }
 }

@@ -16,7 +16,6 @@
 #include <sstream>
 #include <string>
 
-#include "base/background_thread.hpp"
 #include "base/diagnostics.hpp"
 #include "base/machine.hpp"
 #include "base/text.hpp"

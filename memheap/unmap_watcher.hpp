@@ -7,9 +7,9 @@
 #include <cstddef>
 #include <functional>
 #include <mutex>
-#include <thread>
 #include <vector>
 
+#include "base/background_thread.hpp"
 #include "base/descriptor.hpp"
 #include "base/pinned.hpp"
 #include "memheap/segments.hpp"
@@ -68,7 +68,7 @@ class UnmapWatcher final : public MemoryWatch, Pinned {
   void* probe_ = nullptr;  ///< A watched page of our own, to ask whether an event is on its way.
   std::mutex mutex_;       ///< Held from reading an event until it is in `losses_`.
   Losses losses_;
-  std::thread thread_;
+  BackgroundThread thread_;
 };
 
 }  // namespace farside

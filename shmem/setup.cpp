@@ -43,7 +43,7 @@ void forget_in_child() {
 /// Before `main`, a process normally has one thread and has touched none of its variables, so this
 /// is the safe and cheap time to move them, if it has any use for OpenSHMEM. Only such a use takes
 /// this file from the archive. The profiler does not count, as it imports the names with a p.
-[[gnu::constructor(102)]] void move_globals_early() {
+[[gnu::constructor(102)]] void move_globals_early() noexcept {
   static constexpr std::string_view kCalls[] = {"shmem_", "shmemx_", "start_pes", "farside_f08_"};
   if (is_part_of_executable() || is_imported(kCalls)) Globals::of_process().move_to_file();
 }

@@ -30,7 +30,7 @@ pid_t main_thread = 0;
 
 /// Info objects and error classes work before MPI_Init. In a static link, the priority puts this
 /// before the program's own constructors.
-[[gnu::constructor(102)]] void predefine_objects() {
+[[gnu::constructor(102)]] void predefine_objects() noexcept {
   predefine_error_handlers();
   predefine_operations();
   predefine_types();

@@ -14,6 +14,7 @@
 #include <utility>
 
 #include "base/diagnostics.hpp"
+#include "base/exhaustion.hpp"
 #include "base/long_wait.hpp"
 #include "base/misspelt_settings.hpp"
 #include "runtime/job/call_stack.hpp"
@@ -113,7 +114,23 @@ void detach_child() {
   if (process.hooks.forget_in_child) process.hooks.forget_in_child();
 }
 
+/// UCX and PMIx start threads with the default stack, which `ulimit -s` may make too large to map.
+/// No such thread can start then, so a smaller default takes nothing from the program.
+void make_default_stack_mappable() {
+  constexpr std::size_t kUsualBytes = std::size_t{8} << 20;
+  pthread_attr_t attributes;
+  if (::pthread_getattr_default_np(&attributes) != 0) return;
+  std::size_t bytes = 0;
+  ::pthread_attr_getstacksize(&attributes, &bytes);
+  if (bytes > kUsualBytes && !can_map(bytes)) {
+    ::pthread_attr_setstacksize(&attributes, kUsualBytes);
+    ::pthread_setattr_default_np(&attributes);
+  }
+  ::pthread_attr_destroy(&attributes);
+}
+
 void connect_to_launcher(const char* routine) {
+  make_default_stack_mappable();
   process.manager = ProcessManager::connect().release();
   process.id = ::getpid();
   process.initializing_thread = ::gettid();
@@ -132,7 +149,7 @@ void print_greeting(const Settings& settings) {
   if (settings.print_info) std::printf("Settings:\n%s", describe_settings().c_str());
 }
 
-[[gnu::constructor(101)]] void prepare_process() {
+[[gnu::constructor(101)]] void prepare_process() noexcept {
   Globals::of_process();  // Its fork handlers must come before the program's.
   // The launcher's pipe would make stdio hold lines back, and lose them if the job were ended.
   if (ProcessManager::is_present()) std::setvbuf(stdout, nullptr, _IOLBF, 0);
@@ -140,7 +157,7 @@ void print_greeting(const Settings& settings) {
 
 /// A destructor runs after the program's exit handlers and static destructors, and before those of
 /// the libraries that the transports have loaded. The priority puts it last in a static link.
-[[gnu::destructor(101)]] void finish_process() {
+[[gnu::destructor(101)]] void finish_process() noexcept {
   // The process id also gives away a child made without the fork handlers.
   if (process.id != ::getpid()) return;
   process.is_exiting = true;

@@ -2,8 +2,6 @@
 
 #include <mutex>
 
-#include "base/background_thread.hpp"
-
 namespace farside {
 
 std::shared_ptr<ServiceThread> ServiceThread::share(Job& job) {

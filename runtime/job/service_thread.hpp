@@ -5,8 +5,8 @@
 #include <atomic>
 #include <memory>
 #include <optional>
-#include <thread>
 
+#include "base/background_thread.hpp"
 #include "runtime/job/job.hpp"
 
 namespace farside {
@@ -27,7 +27,7 @@ class ServiceThread final : private Progress, Pinned {
   const bool takes_tasks_;
   std::optional<unsigned> visits_before_sleep_;
   std::atomic<bool> is_stopping_{false};
-  std::thread thread_;
+  BackgroundThread thread_;
 };
 
 }  // namespace farside

@@ -6,7 +6,10 @@
 #include <array>
 #include <cstdlib>
 #include <optional>
+#include <system_error>
 #include <utility>
+
+#include "base/text.hpp"
 
 namespace farside::oshrun {
 namespace {
@@ -45,13 +48,17 @@ Descriptor Forwarder::connect() {
   return std::move(ends.far);
 }
 
-void Forwarder::start() {
+void Forwarder::start() try {
   thread_ = std::async(std::launch::async, [this] {
     const Descriptor link = std::move(link_.far);  // Closing it makes `done` readable.
     forward_until_finished(link.get());
     forward_the_rest();
     return error_;
   });
+} catch (const std::system_error& error) {
+  throw Refusal(1, format("cannot start a thread: %s.\n"
+                          "  Raise the limit on address space (ulimit -v) or on processes (-u).",
+                          error.what()));
 }
 
 void Forwarder::say(const std::string& lines) {

@@ -1,8 +1,11 @@
 // oshrun: starts the PEs of a job on this machine, and sees them to their end. It hands a job on
 // several hosts to another launcher.
 
+#include <pthread.h>
+
 #include <algorithm>
 #include <cstdio>
+#include <new>
 
 #include "base/machine.hpp"
 #include "base/text.hpp"
@@ -17,6 +20,16 @@
 
 namespace farside::oshrun {
 namespace {
+
+/// `ulimit -s` is meant for the PEs. It may be too small for oshrun's threads, or too large to map.
+void choose_stack_of_threads() {
+  constexpr std::size_t kStackBytes = std::size_t{2} << 20;
+  pthread_attr_t attributes;
+  ::pthread_attr_init(&attributes);
+  ::pthread_attr_setstacksize(&attributes, kStackBytes);
+  ::pthread_setattr_default_np(&attributes);
+  ::pthread_attr_destroy(&attributes);
+}
 
 void check_reader(const Options& options, int pes) {
   if (options.redirection.reader.value_or(0) < pes) return;
@@ -104,6 +117,7 @@ int launch(const Options& options) {
 
 int main(int argc, char** argv) {
   using namespace farside::oshrun;
+  choose_stack_of_threads();
   try {
     if (argc > 1 && argv[1] == kAsPeOption) run_as_pe({argv + 2, argv + argc});
     auto options = parse_options({argv + 1, argv + argc});
@@ -112,6 +126,10 @@ int main(int argc, char** argv) {
   } catch (const Refusal& refusal) {
     std::fprintf(stderr, "oshrun: %s\n", refusal.what());
     return refusal.status;
+  } catch (const std::bad_alloc&) {
+    std::fputs("oshrun: memory ran out.\n  Raise the limit on address space (ulimit -v).\n",
+               stderr);
+    return 1;
   } catch (const std::exception& error) {
     std::fprintf(stderr, "oshrun: %s.\n", error.what());
     return 1;

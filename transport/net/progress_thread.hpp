@@ -4,9 +4,9 @@
 #include <atomic>
 #include <chrono>
 #include <cstdint>
-#include <thread>
 #include <utility>
 
+#include "base/background_thread.hpp"
 #include "base/descriptor.hpp"
 #include "base/pinned.hpp"
 
@@ -65,7 +65,7 @@ class ProgressThread : Pinned {
   std::atomic<bool> is_alarm_set_{false};
   std::atomic<bool> is_stopping_{false};
   std::atomic<std::uint64_t> polls_at_take_over_{0};  ///< Relaxed, as a pulse is.
-  std::thread thread_;
+  BackgroundThread thread_;
 };
 
 }  // namespace farside::net

@@ -421,7 +421,7 @@ class Adapter final : public net::Device {
   bool is_armed_ = false;
   bool is_idle_ = true;
   std::atomic<bool> is_stopping_{false};
-  std::thread thread_;
+  BackgroundThread thread_;
 };
 
 class Endpoint final : public net::Endpoint {
