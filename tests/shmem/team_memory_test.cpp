@@ -170,25 +170,27 @@ TEST(RegisteredBuffers, SymmetricMemoryKeepsItsTwins) {
 TEST(Threads, OneUsesTeamMemoryWhileAnotherMakesAndFreesSome) {
   constexpr long kRounds = 40;
   const Buffer block(sizeof(long), 0, Place::kTeam);
-  const Buffer registered(sizeof(long), 0, Place::kRegistered);
+  // It is touched only while private: ThreadSanitizer sees no order that goes by way of other PEs.
+  long counter = 0;
+  ASSERT_EQ(shmemx_register(SHMEM_TEAM_WORLD, &counter, sizeof counter), 0);
   const Team team(0, 1, n_pes());
   std::thread other([&] {
     for (long i = 0; i < kRounds / 10; ++i) {
       long word = 0;
       ASSERT_EQ(shmemx_register(team.handle, &word, sizeof word), 0);
       shmemx_team_free(team.handle, longs_of(team, 1));
-      shmem_long_atomic_inc(registered.as<long>(), next_pe());
+      shmem_long_atomic_inc(&counter, next_pe());
       ASSERT_EQ(shmemx_unregister(team.handle, &word), 0);
     }
   });
   for (long i = 0; i < kRounds; ++i) {
     shmem_long_atomic_inc(block.as<long>(), next_pe());
-    shmem_long_atomic_inc(registered.as<long>(), next_pe());
+    shmem_long_atomic_inc(&counter, next_pe());
   }
   other.join();
-  shmem_barrier_all();
+  ASSERT_EQ(shmemx_unregister(SHMEM_TEAM_WORLD, &counter), 0);
   EXPECT_EQ(*block.as<long>(), kRounds);
-  EXPECT_EQ(*registered.as<long>(), kRounds + kRounds / 10);
+  EXPECT_EQ(counter, kRounds + kRounds / 10);
 }
 
 }  // namespace
