@@ -150,6 +150,8 @@ std::shared_ptr<Info> describe_environment() {
   }
   info->set("host", host_name());
   info->set("mpi_memory_alloc_kinds", "mpi,system");
+  // Only MPI_Init learns the job's size and the thread level.
+  if (is_initialized) info->take_from(*object_of<Info>(MPI_INFO_ENV));
   return info;
 }
 
