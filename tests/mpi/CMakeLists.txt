@@ -4,6 +4,7 @@ add_executable(mpi_suite
   communicators_test.cpp
   datatypes_test.cpp
   files_test.cpp
+  large_counts_test.cpp
   mixed_collectives_test.cpp
   persistent_test.cpp
   pipes_test.cpp
@@ -99,6 +100,21 @@ add_executable(mpi_resources_test resources_test.cpp suite.cpp)
 target_link_libraries(mpi_resources_test PRIVATE mpi_abi farside_test_support PkgConfig::HWLOC)
 add_dependencies(mpi_resources_test oshrun)
 farside_network_test(mpi_resources_8 ${oshrun} -n 8 $<TARGET_FILE:mpi_resources_test>)
+
+# ---- Every function ------------------------------------------------------------------------------
+
+add_executable(mpi_local_test local_test.cpp suite.cpp)
+target_link_libraries(mpi_local_test PRIVATE mpi_abi farside_test_support)
+add_dependencies(mpi_local_test oshrun)
+farside_network_test(mpi_local_2 ${oshrun} -n 2 $<TARGET_FILE:mpi_local_test>)
+
+# RemovedNames builds and runs this program for itself.
+add_library(mpi_removed OBJECT programs/removed.c)
+target_link_libraries(mpi_removed PRIVATE mpi_abi)
+
+farside_coverage_test(every_mpi_function_is_called mpi.h 674 ${suite}
+  $<TARGET_FILE:mpi_local_test> $<TARGET_FILE:mpi_resources_test> $<TARGET_FILE:mpi_scenarios>
+  $<TARGET_FILE:mpi_sessions> $<TARGET_FILE:mpi_steps> $<TARGET_OBJECTS:mpi_removed>)
 
 # ---- Counts of work ------------------------------------------------------------------------------
 

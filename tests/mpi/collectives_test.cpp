@@ -24,24 +24,29 @@ struct Counts {
   std::vector<MPI_Count> large;
 };
 
-enum Form { kBlocking, kImmediate, kLargeBlocking, kLargeImmediate };
+enum Form { kBlocking, kImmediate, kPersistent, kLargeBlocking, kLargeImmediate, kLargePersistent };
 
-template <class Blocking, class Immediate, class LargeBlocking, class LargeImmediate,
-          class... Arguments>
-void call_as(Form form, Blocking blocking, Immediate immediate, LargeBlocking large_blocking,
-             LargeImmediate large_immediate, const Arguments&... arguments) {
+template <class... Arguments>
+void call_as(Form form, auto blocking, auto immediate, auto persistent, auto large_blocking,
+             auto large_immediate, auto large_persistent, const Arguments&... arguments) {
   MPI_Request request = MPI_REQUEST_NULL;
   switch (form) {
     case kBlocking: blocking(arguments...); break;
     case kImmediate: immediate(arguments..., &request); break;
+    case kPersistent: persistent(arguments..., MPI_INFO_NULL, &request); break;
     case kLargeBlocking: large_blocking(arguments...); break;
     case kLargeImmediate: large_immediate(arguments..., &request); break;
+    case kLargePersistent: large_persistent(arguments..., MPI_INFO_NULL, &request); break;
   }
+  const bool persists = form == kPersistent || form == kLargePersistent;
+  if (persists) MPI_Start(&request);
   wait(request);
+  if (persists) MPI_Request_free(&request);
 }
 
-#define CALL(form, blocking, immediate, ...) \
-  call_as(form, blocking, immediate, blocking##_c, immediate##_c, __VA_ARGS__)
+#define CALL(form, blocking, immediate, ...)                                       \
+  call_as(form, blocking, immediate, blocking##_init, blocking##_c, immediate##_c, \
+          blocking##_init_c, __VA_ARGS__)
 
 /// Where a buffer keeps one block for each peer.
 struct Layout {
@@ -121,15 +126,17 @@ void for_each_case(const std::function<void(const Case&)>& check) {
   const int mebibyte = static_cast<int>(kMiB / sizeof(Word)) / ranks() + 1;
   static MPI_Comm backward = ask(MPI_Comm_split, MPI_COMM_WORLD, me() == 1, -me());
   std::vector<Case> cases{
-      {MPI_COMM_WORLD, kBlocking, 3, false},       {MPI_COMM_WORLD, kBlocking, 1, true},
-      {MPI_COMM_WORLD, kImmediate, 3, true},       {MPI_COMM_WORLD, kLargeBlocking, 0, false},
-      {MPI_COMM_WORLD, kLargeImmediate, 2, false}, {backward, kLargeBlocking, 700, true},
-      {backward, kImmediate, 5000, false},         {MPI_COMM_WORLD, kBlocking, mebibyte, false},
-      {MPI_COMM_WORLD, kImmediate, mebibyte, true}};
+      {MPI_COMM_WORLD, kBlocking, 3, false},        {MPI_COMM_WORLD, kBlocking, 1, true},
+      {MPI_COMM_WORLD, kImmediate, 3, true},        {MPI_COMM_WORLD, kLargeBlocking, 0, false},
+      {MPI_COMM_WORLD, kLargeImmediate, 2, false},  {backward, kLargeBlocking, 700, true},
+      {backward, kImmediate, 5000, false},          {MPI_COMM_WORLD, kBlocking, mebibyte, false},
+      {MPI_COMM_WORLD, kImmediate, mebibyte, true}, {MPI_COMM_WORLD, kPersistent, 3, false},
+      {backward, kLargePersistent, 2, true}};
   if (ranks() > 1) {
     static MPI_Comm inter = even_to_odd();
     cases.push_back({inter, kBlocking, 3, false});
     cases.push_back({inter, kLargeImmediate, 5000, false});
+    cases.push_back({inter, kPersistent, 2, false});
   }
   int round = 0;
   for (Case& each : cases) {
@@ -535,7 +542,12 @@ TEST(Operations, LocationsFollowTheValueAndTiesGoToTheLowestIndex) {
 void expect_neighbours(MPI_Comm comm, const Ints& sources, const Ints& slots) {
   const int degree = static_cast<int>(sources.size());
   const std::vector<MPI_Datatype> types(degree, MPI_UNSIGNED);
-  for (const auto& way : {std::pair{kBlocking, 2}, {kImmediate, 9000}, {kLargeBlocking, 1}}) {
+  for (const auto& way : {std::pair{kBlocking, 2},
+                          {kImmediate, 9000},
+                          {kPersistent, 3},
+                          {kLargeBlocking, 1},
+                          {kLargeImmediate, 2},
+                          {kLargePersistent, 4}}) {
     const auto [form, count] = way;
     const Layout regular(degree, count), varied(Ints(degree, count));
     const auto own_block = [](int slot) { return noise(me(), slot); };

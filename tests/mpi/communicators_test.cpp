@@ -329,8 +329,6 @@ TEST(Topologies, EdgesThatOneRankNamesReachTheirEnds) {
   EXPECT_EQ(got, (Ints{1, 1, previous(), 10 + previous(), next(), 10 + me()}));
 }
 
-#define EXPECT_RAISES(error_class, call) EXPECT_EQ(errors.raised(call), error_class)
-
 TEST(Errors, AWrongArgumentGivesItsClassThroughTheHandler) {
   const NotedErrors errors;
   MPI_Comm world = MPI_COMM_WORLD;
@@ -445,16 +443,6 @@ TEST(Errors, AProgramCanAddItsOwn) {
   EXPECT_EQ(ask(MPI_Error_string, code, text), 0);
   MPI_Remove_error_code(code);
   MPI_Remove_error_class(error_class);
-}
-
-TEST(Unsupported, DynamicProcessesSaySo) {
-  constexpr int kMissing = MPI_ERR_UNSUPPORTED_OPERATION;
-  const NotedErrors errors;
-  MPI_Comm children;
-  char port[MPI_MAX_PORT_NAME];
-  EXPECT_RAISES(kMissing, MPI_Open_port(MPI_INFO_NULL, port));
-  EXPECT_RAISES(kMissing, MPI_Comm_spawn("true", MPI_ARGV_NULL, 1, MPI_INFO_NULL, 0, MPI_COMM_WORLD,
-                                         &children, MPI_ERRCODES_IGNORE));
 }
 
 }  // namespace

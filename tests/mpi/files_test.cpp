@@ -5,6 +5,7 @@
 #include <csignal>
 #include <filesystem>
 #include <fstream>
+#include <functional>
 #include <iterator>
 
 #include "tests/mpi/suite.hpp"
@@ -191,6 +192,81 @@ TEST_F(Files, TheProgramsOwnRepresentationConvertsInBatches) {
   EXPECT_TRUE(same_bytes(&contents().at(3000 * me()), noise(me()), 3000));
   MPI_File_read_at(file_, 0, got.data(), 3000, MPI_INT, &status_);
   EXPECT_EQ(got, sent);
+}
+
+enum class Pointer { none, own, shared, ordered };
+
+/// One of the calls that read or write, with its completion. Only Pointer::none takes the offset.
+using Transfer = std::function<MPI_Status(MPI_File, MPI_Offset, int* data, int count)>;
+
+struct FileForm {
+  const char* name;
+  Pointer pointer;
+  Transfer write, read;
+};
+
+// Each gives the body of a Transfer.
+#define BLOCKING(call, c, ...) return ask(MPI_File_##call##c, file, __VA_ARGS__)
+#define IMMEDIATE(call, c, ...) return wait(ask(MPI_File_i##call##c, file, __VA_ARGS__))
+#define SPLIT(call, c, ...)                      \
+  MPI_File_##call##_begin##c(file, __VA_ARGS__); \
+  return ask(MPI_File_##call##_end, file, data)
+
+#define TRANSFER(how, call, c, ...)                                             \
+  [](MPI_File file, [[maybe_unused]] MPI_Offset offset, int* data, int count) { \
+    how(call, c, __VA_ARGS__ data, count, MPI_INT);                             \
+  }
+#define FORM(how, suffix, c, pointer, ...)                                           \
+  FileForm {                                                                         \
+#how #suffix #c, Pointer::pointer, TRANSFER(how, write##suffix, c, __VA_ARGS__), \
+        TRANSFER(how, read##suffix, c, __VA_ARGS__)                                  \
+  }
+#define FORMS(c)                                                                            \
+  FORM(BLOCKING, _at, c, none, offset, ), FORM(BLOCKING, _at_all, c, none, offset, ),       \
+      FORM(IMMEDIATE, _at, c, none, offset, ), FORM(IMMEDIATE, _at_all, c, none, offset, ), \
+      FORM(SPLIT, _at_all, c, none, offset, ), FORM(BLOCKING, , c, own, ),                  \
+      FORM(BLOCKING, _all, c, own, ), FORM(IMMEDIATE, , c, own, ),                          \
+      FORM(IMMEDIATE, _all, c, own, ), FORM(SPLIT, _all, c, own, ),                         \
+      FORM(BLOCKING, _shared, c, shared, ), FORM(IMMEDIATE, _shared, c, shared, ),          \
+      FORM(BLOCKING, _ordered, c, ordered, ), FORM(SPLIT, _ordered, c, ordered, )
+
+// Each form writes and reads a stretch of its own, in which each int holds its offset plus 1.
+TEST_F(Files, EveryCallMovesItsDataAndOnlyItsOwnPointer) {
+  constexpr int kCount = 3;
+  open();
+  view(0, MPI_INT, MPI_INT);
+  int start = 0;
+  for (const FileForm& form : {FORMS(), FORMS(_c)}) {
+    SCOPED_TRACE(form.name);
+    const int own = start + kCount * me(), end = start + kCount * ranks();
+    const int shared_start = form.pointer >= Pointer::shared ? start : 0;
+    const auto transfer = [&](const Transfer& call, Ints data) {
+      MPI_File_seek(file_, form.pointer == Pointer::own ? own : 1, MPI_SEEK_SET);
+      MPI_File_seek_shared(file_, shared_start, MPI_SEEK_SET);
+      const bool takes_turns = form.pointer == Pointer::shared;
+      for (int turn = 0; takes_turns && turn < me(); ++turn) barrier();
+      status_ = call(file_, own, data.data(), kCount);
+      for (int turn = me(); takes_turns && turn < last(); ++turn) barrier();
+      barrier();
+      EXPECT_EQ(ask(MPI_Get_count, &status_, MPI_INT), kCount);
+      EXPECT_EQ(ask(MPI_File_get_position, file_), form.pointer == Pointer::own ? own + kCount : 1);
+      EXPECT_EQ(ask(MPI_File_get_position_shared, file_),
+                form.pointer >= Pointer::shared ? end : 0);
+      barrier();
+      return data;
+    };
+    const Ints values = sequence(own + 1, own + 1 + kCount);
+    transfer(form.write, values);
+    EXPECT_EQ(transfer(form.read, Ints(kCount)), values);
+    start = end;
+  }
+  const Bytes all = contents();
+  ASSERT_EQ(all.size(), start * sizeof(int));
+  EXPECT_TRUE(same_bytes(all.data(), sequence(1, start + 1).data(), all.size()));
+
+  MPI_File_seek_shared(file_, -5, MPI_SEEK_END);
+  MPI_File_seek_shared(file_, 2, MPI_SEEK_CUR);
+  EXPECT_EQ(ask(MPI_File_get_position_shared, file_), start - 3);
 }
 
 TEST_F(Files, SizesAreSetAndTheFileIsDeletedOnRequest) {

@@ -96,4 +96,7 @@ class NotedErrors {
   int raised(int code) const;
 };
 
+/// Needs a NotedErrors that is named `errors`.
+#define EXPECT_RAISES(error_class, call) EXPECT_EQ(errors.raised(call), error_class)
+
 }  // namespace farside::test

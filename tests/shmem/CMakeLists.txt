@@ -68,6 +68,5 @@ farside_test(wrong_regions_test wrong_regions_test.cpp NEEDS oshrun wrong_region
 target_compile_definitions(wrong_regions_test PRIVATE
   PROGRAM="$<TARGET_FILE:wrong_regions>" SANITIZED=${sanitized})
 
-add_test(NAME every_function_is_called
-         COMMAND sh ${CMAKE_CURRENT_SOURCE_DIR}/check_coverage.sh ${CMAKE_C_COMPILER} ${CMAKE_NM}
-                 ${FARSIDE_INCLUDE_DIR}/shmemx.h $<TARGET_FILE:shmem_suite> $<TARGET_FILE:scenarios>)
+farside_coverage_test(every_function_is_called shmemx.h 1794
+                      $<TARGET_FILE:shmem_suite> $<TARGET_FILE:scenarios>)

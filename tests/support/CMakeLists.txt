@@ -6,6 +6,13 @@ target_link_libraries(farside_test_support PUBLIC GTest::gtest GTest::gmock)
 # Optimising GoogleTest's macros triples the time to compile them.
 target_compile_options(farside_test_support PUBLIC $<$<COMPILE_LANGUAGE:CXX>:-O0>)
 
+# farside_coverage_test(NAME HEADER LEAST PROGRAM...)
+# Checks that the programs, between them, call every function of a public header.
+function(farside_coverage_test name header least)
+  add_test(NAME ${name} COMMAND sh ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/check_coverage.sh
+           ${CMAKE_C_COMPILER} ${CMAKE_NM} ${FARSIDE_INCLUDE_DIR}/${header} ${least} ${ARGN})
+endfunction()
+
 # farside_test(NAME SOURCES... [LINK TARGET...] [NEEDS TARGET...])
 # A GoogleTest program that runs as one process. NEEDS lists the programs that it starts.
 function(farside_test name)

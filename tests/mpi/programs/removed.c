@@ -18,11 +18,13 @@ static void handler(MPI_Comm* comm, int* code, ...) {
 }
 
 static int has_bounds(MPI_Datatype type, MPI_Aint lower, MPI_Aint upper) {
-  MPI_Aint found[3];
+  MPI_Aint found[4];
   MPI_Type_lb(type, &found[0]);
   MPI_Type_ub(type, &found[1]);
-  PMPI_Type_extent(type, &found[2]);
-  return found[0] == lower && found[1] == upper && found[2] == upper - lower;
+  MPI_Type_extent(type, &found[2]);
+  PMPI_Type_extent(type, &found[3]);
+  return found[0] == lower && found[1] == upper && found[2] == upper - lower &&
+         found[3] == found[2];
 }
 
 static void send_particles(void) {
