@@ -1,7 +1,7 @@
 find_package(GTest REQUIRED)
 
 foreach(folder support base memheap transport runtime shmem oshrun launch layers tools legacy
-               network mpi verbs udapl ucx ofi cluster debugging races deaths limits fuzz profiler
-               compatibility docs package)
+               network mpi model verbs udapl ucx ofi cluster debugging races deaths limits fuzz
+               profiler compatibility docs package)
   add_subdirectory(${folder})
 endforeach()
