@@ -60,7 +60,12 @@ TEST(Relays, PutsGetsAndFetchesReachTheirOwnTargets) {
       EXPECT_LT(fetched[pe], n_pes());
     }
     EXPECT_EQ(buffer.as<int>()[2 * pes], n_pes());
-    EXPECT_GE(tally["relayed_operations"], 2 * 9) << name_of(place);
+    if (place == Place::kHeap || place == Place::kGlobals) {
+      EXPECT_GE(tally["relayed_operations"], 2 * 9) << name_of(place);
+    } else {
+      EXPECT_EQ(tally["relayed_operations"], 0)
+          << "A relay does not map what is " << name_of(place);
+    }
   }
 }
 
