@@ -136,7 +136,10 @@ MPI_Request Access::start(Place place) {
 }
 
 void Access::split(Place place) {
-  if (file_.split_bytes) fail(MPI_ERR_OTHER, "a split call has been begun already.\nEnd it first.");
+  file_.all_or_none([&] {
+    if (!file_.split_bytes) return;
+    fail(MPI_ERR_OTHER, "a split call has been begun already.\nEnd it first.");
+  });
   file_.split_bytes = run(place, Company::together);
 }
 

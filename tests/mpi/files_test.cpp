@@ -296,6 +296,21 @@ TEST_F(Files, WhatCannotBeOpenedFailsOnAllRanksWithItsClass) {
   EXPECT_EQ(file_, MPI_FILE_NULL);
 }
 
+TEST_F(Files, ASplitCallThatOneRankHasNotEndedFailsTheNextOnAll) {
+  ASSERT_EQ(try_open(MPI_MODE_CREATE | MPI_MODE_RDWR, path_), MPI_SUCCESS);
+  const int value = 0;
+  const auto begin = [&] {
+    return MPI_File_write_at_all_begin(file_, 4 * me(), &value, 1, MPI_INT);
+  };
+  const auto end = [&] {
+    EXPECT_EQ(MPI_File_write_at_all_end(file_, &value, &status_), MPI_SUCCESS);
+  };
+  ASSERT_EQ(begin(), MPI_SUCCESS);
+  if (me() > 0) end();
+  EXPECT_EQ(class_of(begin()), MPI_ERR_OTHER);
+  if (me() == 0) end();
+}
+
 TEST_F(Files, AFullDiskIsAnErrorForEveryRankWhoseDataIsLost) {
   ASSERT_EQ(try_open(MPI_MODE_WRONLY, "/dev/full"), MPI_SUCCESS);
   const int value = 0;
