@@ -64,7 +64,8 @@ void check_atomics(Family family, std::initializer_list<Operation> operations, F
     SCOPED_TRACE(name_of(place));
     // A team's memory differs only in the way to the word, so a sample of the routines shows it.
     if (place == Place::kTeam) {
-      std::erase_if(cases, [index = 0](const Case& /*routine*/) mutable { return index++ % 7 != 0; });
+      std::erase_if(cases,
+                    [index = 0](const Case& /*routine*/) mutable { return index++ % 7 != 0; });
     }
     const Buffer slots(cases.size() * kSlot, kUntouched, place);
     // A 32-bit word lies in each half of a 64-bit one, once for each place.
