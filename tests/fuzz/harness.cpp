@@ -9,6 +9,7 @@
 #include <cstdlib>
 
 #include "base/diagnostics.hpp"
+#include "base/exhaustion.hpp"
 #include "base/text.hpp"
 
 namespace farside {
@@ -36,6 +37,8 @@ void fatal(const char* origin, const char* pattern, ...) noexcept {
 void fatal_errno(const char* origin, const char* attempt) noexcept {
   fatal(origin, "cannot %s", attempt);
 }
+
+void ran_out_of(Resource /*resource*/) noexcept { fatal("fuzz", "a resource has run out"); }
 
 void identify_pe(int /*pe*/) {}
 void warn(const char* /*origin*/, const char* /*pattern*/, ...) noexcept {}
