@@ -156,9 +156,10 @@ class PartsOnThreeNodes : public testing::TestWithParam<std::string> {
 
   /// Prints its rank, its host, and its place there.
   const Words where_{"sh", "-c",
-                     "echo $OMPI_COMM_WORLD_RANK/$OMPI_COMM_WORLD_SIZE `hostname` "
-                     "$OMPI_COMM_WORLD_LOCAL_RANK/$OMPI_COMM_WORLD_LOCAL_SIZE "
-                     "$MPI_LOCALRANKID/$MPI_LOCALNRANKS $A"};
+                     kAwaitInput +
+                         "echo $OMPI_COMM_WORLD_RANK/$OMPI_COMM_WORLD_SIZE `hostname` "
+                         "$OMPI_COMM_WORLD_LOCAL_RANK/$OMPI_COMM_WORLD_LOCAL_SIZE "
+                         "$MPI_LOCALRANKID/$MPI_LOCALNRANKS $A"};
 };
 INSTANTIATE_TEST_SUITE_P(, PartsOnThreeNodes, testing::Values("hydra", "openmpi"),
                          [](const auto& test) { return test.param; });

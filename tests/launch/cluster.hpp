@@ -5,6 +5,10 @@
 
 namespace farside::test {
 
+/// Begins a script that is no MPI program. Hydra fails if rank 0's node has finished by the time
+/// that it passes on the end of the input.
+inline const std::string kAwaitInput = "[ $OMPI_COMM_WORLD_RANK != 0 ] || read -r _; ";
+
 inline Outcome run_on_node1(const Words& launcher, const Words& command) {
   const std::string here = FARSIDE_SOURCE_DIR "/tests/launch/";
   Words words{here + "on-three-nodes"};

@@ -105,14 +105,15 @@ TEST_P(ThreeNodes, KeysOfLaterRoundsAreFoundEvenDuringAFence) {
 }
 
 TEST_P(ThreeNodes, ArgumentsVariablesAndTheFolderArriveUnchanged) {
-  const char* script =
-      R"(printf -v all '<%s>' "$A" "$UCX_NET_DEVICES" "`pwd -P`" "$@"; echo "$all")";
+  const std::string script =
+      kAwaitInput + R"(printf -v all '<%s>' "$A" "$UCX_NET_DEVICES" "`pwd -P`" "$@"; echo "$all")";
   const Outcome outcome = run_across({"-x", "A=a 'b';$c", "bash", "-c", script, "bash", ":",
                                       "--mca", "x", "y", "", "-n", "\"z z\""});
   const std::string folder = std::filesystem::current_path();
   EXPECT_EQ(lines_of(outcome.out),
             Words(4, "<a 'b';$c><eth0><" + folder + "><:><--mca><x><y><><-n><\"z z\">"))
       << outcome;
+  EXPECT_EQ(outcome.err, "");
 }
 
 TEST_P(ThreeNodes, AKilledPeEndsTheJobAndIsNamed) {
