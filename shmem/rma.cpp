@@ -65,18 +65,6 @@ void check_overlap(Routine routine, const Target& target, const void* dest, cons
   word.atomic({update.op, kBytes, signal.value, 0}, nullptr, Buffer::on_return);
 }
 
-[[gnu::noinline]] void resolve_and_put(void* dest, const void* source, std::size_t bytes, int pe,
-                                       shmem_ctx_t ctx, Routine routine, Buffer buffer) noexcept {
-  if (is_empty(routine, bytes)) return;
-  const Target target = resolve(routine, ctx, "dest", dest, bytes, pe, Access::write);
-  check_overlap(routine, target, dest, source, bytes);
-  if (ContextWatch* watch = target.context.watch.get()) [[unlikely]] {
-    if (races::is_on()) note_put(routine, {target, source, {bytes, 1, 0, 0}, buffer});
-    if (buffer == Buffer::after_flush) watch->puts.add(routine, source, bytes, target.pe);
-  }
-  target.put(source, bytes, buffer);
-}
-
 [[gnu::noinline]] void resolve_and_get(void* dest, const void* source, std::size_t bytes, int pe,
                                        shmem_ctx_t ctx, Routine routine, Buffer buffer) noexcept {
   if (is_empty(routine, bytes)) return;
@@ -87,6 +75,18 @@ void check_overlap(Routine routine, const Target& target, const void* dest, cons
 }
 
 }  // namespace
+
+void resolve_and_put(void* dest, const void* source, std::size_t bytes, int pe, shmem_ctx_t ctx,
+                     Routine routine, Buffer buffer) noexcept {
+  if (is_empty(routine, bytes)) return;
+  const Target target = resolve(routine, ctx, "dest", dest, bytes, pe, Access::write);
+  check_overlap(routine, target, dest, source, bytes);
+  if (ContextWatch* watch = target.context.watch.get()) [[unlikely]] {
+    if (races::is_on()) note_put(routine, {target, source, {bytes, 1, 0, 0}, buffer});
+    if (buffer == Buffer::after_flush) watch->puts.add(routine, source, bytes, target.pe);
+  }
+  target.put(source, bytes, buffer);
+}
 
 void put_slowly(void* dest, const void* source, std::size_t bytes, int pe, shmem_ctx_t ctx,
                 Routine routine, Buffer buffer) noexcept {

@@ -14,6 +14,10 @@ namespace farside::shmem {
 [[gnu::noinline]] void get_slowly(void* dest, const void* source, std::size_t bytes, int pe,
                                   shmem_ctx_t ctx, Routine routine, Buffer buffer) noexcept;
 
+/// `put_slowly`, for a caller that has looked in the teams' blocks itself.
+[[gnu::noinline]] void resolve_and_put(void* dest, const void* source, std::size_t bytes, int pe,
+                                       shmem_ctx_t ctx, Routine routine, Buffer buffer) noexcept;
+
 /// The data is visible at `pe` after the next quiet.
 template <Buffer When>
 [[gnu::noinline]] void put(void* dest, const void* source, std::size_t bytes, int pe,
@@ -42,7 +46,7 @@ template <class T>
     *reinterpret_cast<volatile T*>(mapped) = value;
     return;
   }
-  put_slowly(dest, &value, sizeof value, pe, ctx, routine, Buffer::on_return);
+  resolve_and_put(dest, &value, sizeof value, pe, ctx, routine, Buffer::on_return);
 }
 
 template <class T>

@@ -1,10 +1,10 @@
 #include "shmem/team_memory.hpp"
 
 #include <algorithm>
-#include <array>
 #include <bit>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "base/diagnostics.hpp"
 #include "base/text.hpp"
@@ -74,8 +74,7 @@ class RegionCall {
   }
 
   /// Once every member has come.
-  template <class Regions>
-  void release(const Regions& regions) const {
+  void release(const std::vector<TeamRegion*>& regions) const {
     // An operation that is still on its way, on any context, would meet a key that has gone.
     job().flush_channels();
     group().sync();
@@ -213,7 +212,7 @@ int release_region(Routine routine, shmem_team_t team, const void* address, Kind
   if (call.common(ReduceOp::min, number) != call.common(ReduceOp::max, number) || !region) {
     return kFailed;
   }
-  call.release(std::array{region});
+  call.release({region});
   return 0;
 }
 

@@ -8,6 +8,7 @@
 
 #include "base/diagnostics.hpp"
 #include "base/hash.hpp"
+#include "runtime/job/group_memory.hpp"
 #include "runtime/job/lifecycle.hpp"
 #include "shmem/ordering.hpp"
 
@@ -136,8 +137,7 @@ int split_by_color(Routine routine, shmem_team_t parent, ColorAndKey choice,
   abandon_call_if_cut_off();
   const BlockingCall meeting(group, call_of(Kind::split_color, routine));
   if (!is_within_limit(routine, meeting, joins ? 1 : 0)) return kFailed;
-  std::vector<ColorAndKey> choices(static_cast<std::size_t>(group.size()));
-  meeting->run(&Group::all_gather, choices.data(), &choice, Parts(sizeof choice));
+  const std::vector<ColorAndKey> choices = from_each_member(group, choice);
   make_child(routine, *team, joins ? group.pes().with_color(choices, choice.color) : PeList(),
              {nullptr, 0, child});
   return 0;
