@@ -3,12 +3,11 @@
 #include <bit>
 #include <cstring>
 #include <optional>
-#include <string>
 
 #include "base/diagnostics.hpp"
 #include "base/text.hpp"
 #include "runtime/job/lifecycle.hpp"
-#include "shmem/ordering.hpp"
+#include "shmem/memory_call.hpp"
 #include "shmem/race_events.hpp"
 
 namespace farside::shmem {
@@ -16,35 +15,6 @@ namespace {
 
 /// In place of a size or an alignment, makes the call give NULL on every PE.
 constexpr std::size_t kRefused = SIZE_MAX;
-
-bool is_checked(Library& state) { return state.job().settings().check != CheckLevel::off; }
-
-/// A call that changes the heap, and whose arguments all PEs must agree on.
-class HeapMeeting {
- public:
-  HeapMeeting(Library& state, const Call& call)
-      : state_(state), meeting_(quieted(state, call.routine), call) {}
-
-  /// Without the check, sizes and alignments may differ. The heaps stay alike if all take the
-  /// largest.
-  std::size_t common(std::size_t bytes) const {
-    return is_checked(state_) ? bytes : meeting_->reduced(ReduceOp::max, bytes);
-  }
-
-  void barrier() const {
-    meeting_->sync();
-    farside_complete_stores();
-  }
-
- private:
-  static Group& quieted(Library& state, Routine routine) {
-    state.default_context().flush(routine);
-    return state.everyone();
-  }
-
-  Library& state_;
-  BlockingCall meeting_;
-};
 
 /// Fresh memory is zero, and so would pass for a pSync that the program has initialised.
 void spoil_if_like_p_sync(void* block, std::size_t bytes) {
@@ -58,12 +28,13 @@ void* allocate_block(Routine routine, std::size_t bytes, std::size_t alignment, 
     return nullptr;
   }
   abandon_call_if_cut_off();
-  const HeapMeeting meeting(
-      state, call_of(Kind::allocate, routine,
-                     alignment > 1 ? " with size %tu and alignment %tu" : " with size %tu", bytes,
-                     alignment));
-  const std::size_t common_bytes = meeting.common(bytes);
-  const std::size_t common_alignment = meeting.common(alignment);
+  const MemoryCall meeting(
+      state, state.everyone(),
+      call_of(Kind::allocate, routine,
+              alignment > 1 ? " with size %tu and alignment %tu" : " with size %tu", bytes,
+              alignment));
+  const std::size_t common_bytes = meeting.common(ReduceOp::max, bytes);
+  const std::size_t common_alignment = meeting.common(ReduceOp::max, alignment);
   void* block = common_alignment == kRefused
                     ? nullptr
                     : state.job().heap().allocate(routine, common_bytes, common_alignment, fill);
@@ -74,22 +45,19 @@ void* allocate_block(Routine routine, std::size_t bytes, std::size_t alignment, 
   return block;
 }
 
-/// Its offset in the heap, which unlike its address is the same on all PEs. Without the check,
-/// a wrong pointer has none, and draws only a warning.
+/// Its offset in the heap, which unlike its address is the same on all PEs.
 std::optional<std::size_t> find_live(Routine routine, const void* block) {
-  Library& state = library(routine);
-  Job& job = state.job();
+  Job& job = library(routine).job();
   if (job.heap().size_of(block)) return job.pool().heap().offset_of(block);
-  const std::string mistake = format(
-      "ptr %p is not a live block of the symmetric heap: %s.\n"
-      "Pass a pointer that shmem_malloc or one of its family returned, and free it once.",
-      block,
-      team_pages.find(block)               ? "it is a team's, which shmemx_team_free frees"
-      : !job.pool().heap().contains(block) ? "it was never allocated there"
-      : job.heap().is_in_use(block)        ? "it points inside a block"
-                                           : "it has been freed already");
-  if (is_checked(state)) fatal(routine, "%s", mistake.c_str());
-  warn(routine, "%s", mistake.c_str());
+  const char* why = team_pages.find(block) ? "it is a team's, which shmemx_team_free frees"
+                    : !job.pool().heap().contains(block) ? "it was never allocated there"
+                    : job.heap().is_in_use(block)        ? "it points inside a block"
+                                                         : "it has been freed already";
+  report_wrong_pointer(
+      routine,
+      format("ptr %p is not a live block of the symmetric heap: %s.\n"
+             "Pass a pointer that shmem_malloc or one of its family returned, and free it once.",
+             block, why));
   return std::nullopt;
 }
 
@@ -116,14 +84,16 @@ void* reallocate(Routine routine, void* block, std::size_t bytes) noexcept {
   const auto offset = find_live(routine, block);
   abandon_call_if_cut_off();
   Library& state = library(routine);
-  const HeapMeeting meeting(
-      state, call_of(Kind::reallocate, routine, " with the block at offset %tu and size %tu",
-                     offset.value_or(0), bytes));
+  const MemoryCall meeting(
+      state, state.everyone(),
+      call_of(Kind::reallocate, routine, " with the block at offset %tu and size %tu",
+              offset.value_or(0), bytes));
   meeting.barrier();
-  const bool is_refused = meeting.common(offset ? 0 : kRefused) == kRefused;
+  const bool is_refused = meeting.common(ReduceOp::max, offset ? 0 : kRefused) == kRefused;
   if (races::is_on()) note_freed(routine, block, *state.job().heap().size_of(block));
-  void* resized =
-      is_refused ? nullptr : state.job().heap().reallocate(routine, block, meeting.common(bytes));
+  void* resized = is_refused ? nullptr
+                             : state.job().heap().reallocate(routine, block,
+                                                             meeting.common(ReduceOp::max, bytes));
   if (races::is_on()) note_allocated(routine, resized ? resized : block);
   meeting.barrier();
   return resized;
@@ -133,8 +103,9 @@ void release(Routine routine, void* block) noexcept {
   if (!block || is_too_late_to_free()) return;
   const auto offset = find_live(routine, block);
   Library& state = library(routine);
-  const HeapMeeting meeting(
-      state, call_of(Kind::release, routine, " with the block at offset %tu", offset.value_or(0)));
+  const MemoryCall meeting(
+      state, state.everyone(),
+      call_of(Kind::release, routine, " with the block at offset %tu", offset.value_or(0)));
   const std::size_t bytes = races::is_on() ? *state.job().heap().size_of(block) : 0;
   // Only the records change, so the block is intact until all PEs have come.
   if (offset) state.job().heap().release(block);

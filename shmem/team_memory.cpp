@@ -10,7 +10,7 @@
 #include "base/text.hpp"
 #include "memheap/digest.hpp"
 #include "memheap/rdma_pool.hpp"
-#include "shmem/ordering.hpp"
+#include "shmem/memory_call.hpp"
 #include "shmem/race_events.hpp"
 
 namespace farside::shmem {
@@ -25,23 +25,20 @@ void drop(Routine routine, Library& state, TeamRegion& region) {
   state.regions().remove(region);
 }
 
-/// A call that changes a team's memory. Like those that change the heap, it is a barrier.
-class RegionCall {
+Team& team_for_call(Routine routine, shmem_team_t handle) {
+  Team& team = library(routine).team(routine, handle);
+  abandon_call_if_cut_off();
+  return team;
+}
+
+/// A call that changes a team's memory.
+class RegionCall : public MemoryCall {
  public:
   RegionCall(shmem_team_t handle, const Call& call)
-      : routine_(call.routine),
-        state_(library(routine_)),
-        handle_(handle),
-        team_(state_.team(routine_, handle)),
-        meeting_(quieted(), call) {}
+      : RegionCall(handle, team_for_call(call.routine, handle), call) {}
 
   Job& job() const { return state_.job(); }
   Group& group() const { return *team_.group; }
-
-  /// Without the check, sizes may differ.
-  std::size_t common(ReduceOp op, std::size_t bytes) const {
-    return job().settings().check == CheckLevel::off ? group().reduced(op, bytes) : bytes;
-  }
 
   /// Null, after a warning, if some member lacks the room.
   std::unique_ptr<TeamRegion> share(const GroupMemory::Offer& offer) const {
@@ -77,8 +74,7 @@ class RegionCall {
   void release(const std::vector<TeamRegion*>& regions) const {
     // An operation that is still on its way, on any context, would meet a key that has gone.
     job().flush_channels();
-    group().sync();
-    farside_complete_stores();
+    barrier();
     for (TeamRegion* region : regions) {
       team_.regions.erase(region);
       drop(routine_, state_, *region);
@@ -86,11 +82,11 @@ class RegionCall {
   }
 
  private:
-  Group& quieted() const {
-    abandon_call_if_cut_off();
-    state_.default_context().flush(routine_);
-    return *team_.group;
-  }
+  RegionCall(shmem_team_t handle, Team& team, const Call& call)
+      : MemoryCall(library(call.routine), *team.group, call),
+        routine_(call.routine),
+        handle_(handle),
+        team_(team) {}
 
   /// The member that is the cause says so, the first time.
   std::nullptr_t refuse(int rank, const GroupMemory::Offer& offer, const std::string& why) const {
@@ -103,10 +99,8 @@ class RegionCall {
   }
 
   Routine routine_;
-  Library& state_;
   shmem_team_t handle_;
   Team& team_;
-  BlockingCall meeting_;
 };
 
 void list_mappings(TeamRegion& block) {
@@ -177,8 +171,7 @@ bool are_all_fit(Routine routine, Group& group, Span buffer) {
   return group.reduced(ReduceOp::min, int{fault == nullptr}) != 0;
 }
 
-/// The latest of the team's that starts at `address`. Without the check, a wrong pointer draws only
-/// a warning.
+/// The latest of the team's that starts at `address`.
 TeamRegion* find_live(Routine routine, shmem_team_t team, const void* address, bool is_block) {
   Library& state = library(routine);
   state.team(routine, team);
@@ -195,12 +188,11 @@ TeamRegion* find_live(Routine routine, shmem_team_t team, const void* address, b
                                others[0]->describe().c_str())
       : state.job().pool().heap().contains(address) ? "it lies in the symmetric heap"
                                                     : "it never was, or has been released already";
-  const std::string mistake =
+  report_wrong_pointer(
+      routine,
       format("ptr %p is not a %s of this team: %s.\nPass the team and the pointer of one %s, once.",
              address, is_block ? "block" : "registered buffer", whereabouts.c_str(),
-             is_block ? "shmemx_team_malloc" : "shmemx_register");
-  if (state.job().settings().check != CheckLevel::off) fatal(routine, "%s", mistake.c_str());
-  warn(routine, "%s", mistake.c_str());
+             is_block ? "shmemx_team_malloc" : "shmemx_register"));
   return nullptr;
 }
 
