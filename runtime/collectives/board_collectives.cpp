@@ -86,7 +86,7 @@ Coroutine BoardCollectives::run_by_messages(std::uint64_t seal,
                                             FunctionRef<void(const Members&)> write) {
   Schedule schedule = resources_.schedule(id_, seal, nullptr);
   write(members(schedule));
-  schedule.start();
+  schedule.start(turns_.task());
   co_await schedule;
   co_return true;
 }

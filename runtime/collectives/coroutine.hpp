@@ -53,7 +53,7 @@ class Coroutine {
   Advance advance() {
     if (const promise_type& promise = handle_.promise(); promise.awaited) {
       const Advance inner = promise.advance(promise.awaited);
-      if (!inner.is_done) return {inner.has_moved, false, true};
+      if (!inner.is_done) return inner;
     }
     handle_.resume();
     return {true, handle_.done(), true};

@@ -28,20 +28,18 @@ void Graph::start(Task* task) {
 
 Advance Graph::advance() {
   Advance result;
-  Queue polling;
   do {
     while (Node* node = ready_.pop()) {
       const Advance step = node->advance(*this);
       result.has_moved |= step.has_moved;
       if (step.is_done) {
         release_successors(*node);
-      } else if (step.must_poll) {
-        polling.push(*node);
-        result.must_poll = true;
+      } else {
+        result.must_poll |= step.must_poll;
       }
     }
   } while (collect_notified() && (result.has_moved = true));
-  ready_ = polling;
+  ready_ = std::exchange(revisited_, {});
   result.is_done = unfinished_ == 0;
   return result;
 }

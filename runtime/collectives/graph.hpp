@@ -36,6 +36,10 @@ class Graph : Pinned {
   void start(Task* task);
   Advance advance();
 
+  Task* task() const { return task_; }
+  /// For a node that is not done, to be advanced whenever the graph next is.
+  void revisit(Node& node) { revisited_.push(node); }
+
   /// A node has finished by itself. The caller has locked the port.
   void notify(Node& node);
 
@@ -81,6 +85,7 @@ class Graph : Pinned {
   std::pmr::vector<Node*> nodes_{&arena};
   std::size_t unfinished_ = 0;
   Queue ready_;
+  Queue revisited_;
   Task* task_ = nullptr;
   Queue notified_;  ///< Guarded by the port's lock.
   std::atomic<bool> has_notified_{false};

@@ -54,6 +54,7 @@ class Turns::Turn final : public Node {
 
   void end() {
     const std::lock_guard lock(graph_->port);
+    turns_.task_ = next_ ? next_->graph_->task() : nullptr;
     if (next_) {
       next_->graph_->notify(*next_);
     } else {
@@ -69,7 +70,11 @@ class Turns::Turn final : public Node {
     next_ = nullptr;
     turns_.count_.fetch_add(1, std::memory_order_relaxed);
     Turn* previous = std::exchange(turns_.last_, this);
-    if (previous) previous->next_ = this;
+    if (previous) {
+      previous->next_ = this;
+    } else {
+      turns_.task_ = graph.task();
+    }
     return {true, previous == nullptr};
   }
 
@@ -167,6 +172,8 @@ Turns::Turn* Schedule::add_turn(Turns& turns) {
 }
 
 Step Schedule::step_of(Turns::Turn* turn) { return turn; }
+
+void Schedule::revisit(Graph& graph, Node& node) { graph.revisit(node); }
 
 void Schedule::end_turn(Turns::Turn& turn) { turn.end(); }
 

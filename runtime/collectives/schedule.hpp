@@ -25,7 +25,7 @@ class FARSIDE_CORE_API Node : Pinned {
   virtual ~Node() = default;
 
  protected:
-  /// It must poll to be called again. If it is neither that nor done, it notifies the graph.
+  /// One that is not done has the graph revisit it, or else notifies the graph later.
   virtual Advance advance(Graph& graph) = 0;
 
  private:
@@ -52,12 +52,15 @@ class Turns : Pinned {
  public:
   /// Acquire pairs with the release when a turn ends.
   bool are_over() const { return count_.load(std::memory_order_acquire) == 0; }
+  /// For the step whose turn it is: the task that its messages must wake, if it is part of one.
+  Task* task() const { return task_; }
 
  private:
   friend class Schedule;
   class Turn;
 
   Turn* last_ = nullptr;  ///< Guarded by the stream's lock.
+  Task* task_ = nullptr;
   std::atomic<std::size_t> count_{0};
 };
 
@@ -155,10 +158,10 @@ class FARSIDE_CORE_API Schedule {
     InTurn(Turns::Turn* turn, Make make) : turn_(turn), make_(std::move(make)) {}
 
    private:
-    Advance advance(Graph& /*graph*/) override {
+    Advance advance(Graph& graph) override {
       if (!work_) work_.emplace(make_());
       const Advance result = work_->advance();
-      if (!result.is_done) return result;
+      if (!result.is_done) return revisit(graph, *this), result;
       work_.reset();
       end_turn(*turn_);
       return result;
@@ -185,6 +188,7 @@ class FARSIDE_CORE_API Schedule {
   Envelope next_envelope(int peer, bool sends);
   Turns::Turn* add_turn(Turns& turns);
   static Step step_of(Turns::Turn* turn);
+  static void revisit(Graph& graph, Node& node);
   static void end_turn(Turns::Turn& turn);
 
   Port* port_;
