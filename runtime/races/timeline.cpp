@@ -73,33 +73,37 @@ void Timeline::acquire_everyone() {
 }
 
 void Timeline::lock(Key key, Sharing sharing) {
-  const Clock offer(held_.emplace_back(Held{key, sharing, zeros_}).offer);
+  held_.emplace(key, Held{sharing, ++latest_offer_});
+  std::vector<Time> times = zeros_;
+  const Clock offer(times);
   offer.join(slot(released_by(Sharing::exclusive, key)));
   if (sharing == Sharing::exclusive) offer.join(slot(released_by(Sharing::shared, key)));
   tick();
-  if (clock_[told_from_lock_] != 0) join(offer);
+  if (clock_[told_from_lock_] != 0) return join(offer);
+  if (times != zeros_) offers_.emplace(latest_offer_, std::move(times));
 }
 
 void Timeline::unlock(Key key) {
-  const auto held = std::find_if(held_.rbegin(), held_.rend(),
-                                 [&](const Held& candidate) { return candidate.key == key; });
-  if (held == held_.rend()) return;
-  slot(released_by(held->sharing, key)).join(clock_);
-  held_.erase(std::next(held).base());
+  const auto [first, end] = held_.equal_range(key);
+  if (first == end) return;
+  const Held latest = held_.extract(std::prev(end)).mapped();
+  slot(released_by(latest.sharing, key)).join(clock_);
+  offers_.erase(latest.offer);
   tick();
 }
 
 bool Timeline::take_offer_after(const Record& record) {
-  const auto follows = [&](Held& held) { return precedes(record, Clock(held.offer)); };
-  if (std::ranges::none_of(held_, follows)) return false;
+  const auto follows = [&](auto& offer) { return precedes(record, Clock(offer.second)); };
+  if (std::ranges::none_of(offers_, follows)) return false;
   take_offers();
   return true;
 }
 
 void Timeline::take_offers() {
-  for (Held& held : held_) {
-    if (clock_.join(Clock(held.offer))) tick();
+  for (auto& [number, offer] : offers_) {
+    if (clock_.join(Clock(offer))) tick();
   }
+  offers_.clear();
 }
 
 void Timeline::always_take_offers() {

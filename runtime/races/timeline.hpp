@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <vector>
 
 #include "runtime/races/shared_state.hpp"
@@ -34,7 +35,8 @@ class Timeline {
 
   void lock(Key key, Sharing sharing);
   void unlock(Key key);
-  /// Takes the offers if the record precedes one, and returns whether it has.
+  /// For a record that does not precede the clock. Takes the offers if it precedes one, and returns
+  /// whether it has.
   bool take_offer_after(const Record& record);
   void take_offers();
   /// For a PE that may have learnt who holds a lock in a way that the detector does not see.
@@ -63,9 +65,8 @@ class Timeline {
 
  private:
   struct Held {
-    Key key;
     Sharing sharing;
-    std::vector<Time> offer;
+    std::uint64_t offer;
   };
 
   Clock slot(Key key) const;
@@ -83,7 +84,10 @@ class Timeline {
   bool is_told_ = false;
   BatchNumber latest_batch_ = 0;
   BatchNumber latest_passed_ = 0;
-  std::vector<Held> held_;
+  std::multimap<Key, Held> held_;
+  /// Those of the held locks that have not been taken, by their numbers.
+  std::map<std::uint64_t, std::vector<Time>> offers_;
+  std::uint64_t latest_offer_ = 0;
   std::vector<BatchNumber> learnt_;  ///< For each origin, the latest given to `learn_complete`.
   // Mutable, since a `Clock` can always be written.
   mutable std::vector<Time> zeros_;

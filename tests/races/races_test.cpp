@@ -99,6 +99,7 @@ std::vector<Case> shmem_cases() {
       {kApi, "different_locks", kUnordered, kCalls},
       {kApi, "outside_lock", "PE 1 reads it at"},
       {kApi, "published_under_lock", "`y`"},
+      {kApi, "one_of_several_locks", "`x` .*PE 1 reads it at"},
       {kApi, "lock_held_across_barrier", kUnordered},
       {kApi, "team_without_reader", kUnordered},
       {kApi, "broadcast_from_reader", kUnordered},

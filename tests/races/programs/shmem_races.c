@@ -377,6 +377,21 @@ static void published_under_lock(void) {
   if (on(1)) sink = shmem_long_g(&y, 0);
 }
 
+// Of several locks, only those that are still held offer their earlier holders' past.
+static void one_of_several_locks(void) {
+  enum { LOCKS = 16, GUARD = 2 };
+  static long locks[LOCKS];
+  for (int i = 0; i < LOCKS && on(0); i++) {
+    shmem_set_lock(&locks[i]);
+    if (i == GUARD) shmem_long_p(&x, 1, 1);
+    shmem_clear_lock(&locks[i]);
+  }
+  for (int i = 0; i < LOCKS && on(1); i++) shmem_set_lock(&locks[i]);
+  for (int i = GUARD + cured; i < LOCKS && on(1); i++) shmem_clear_lock(&locks[i]);
+  if (on(1)) sink = x;
+  for (int i = 0; i < GUARD + cured && on(1); i++) shmem_clear_lock(&locks[i]);
+}
+
 static void lock_held_across_barrier(void) {
   if (on(0)) shmem_set_lock(&lock);
   barrier_if_cured();
@@ -621,6 +636,7 @@ int main(int count, char** arguments) {
                                CASE(different_locks),
                                CASE(outside_lock),
                                CASE(published_under_lock),
+                               CASE(one_of_several_locks),
                                CASE(lock_held_across_barrier),
                                CASE(team_without_reader),
                                CASE(broadcast_from_reader),
