@@ -12,6 +12,8 @@ HEADERS = ("mpi.h", "pshmemx.h")
 LIBRARIES = ("libfarside.so", "libmpi_abi.so", "libmpi_fortran.so", "libfarside-fortran.so")
 # These rightly differ from one release to the next.
 CHANGING = re.compile(r"VENDOR_STRING")
+# A build that hides nothing also exports the C++ names. Fortran's modules call the exceptions.
+INTERNAL = re.compile(r"_Z|farside_(?!f08_|mpi_)")
 
 
 def output_of(*command: str | Path, text: str = "") -> str:
@@ -43,8 +45,7 @@ def symbols(prefix: Path) -> Iterator[str]:
                                                             output_of("objdump", "-p", path)))
         exported = set(re.findall(r"^(\w+(?:@@FARSIDE_1)?) [TW]",
                                   output_of("nm", "-DP", "--defined-only", path), re.M))
-        # A build that hides nothing also exports the C++ names.
-        for symbol in (name for name in exported if not re.match("_Z|farside_(?!f08_)", name)):
+        for symbol in (name for name in exported if not INTERNAL.match(name)):
             if symbol[0] in "pP" and symbol[1:] in exported:
                 continue
             twin = "".join(f"[{letter}]" for letter in "pP" if letter + symbol in exported)
