@@ -58,33 +58,6 @@ void Characters::assign(std::string_view text) const {
   std::fill(first + text.copy(first, length), first + length, ' ');
 }
 
-int peers(int comm) {
-  int is_inter = 0;
-  int size = 0;
-  if (PMPI_Comm_test_inter(handle<MPI_Comm>(comm), &is_inter) != MPI_SUCCESS) return 0;
-  (is_inter ? PMPI_Comm_remote_size : PMPI_Comm_size)(handle<MPI_Comm>(comm), &size);
-  return size;
-}
-
-Neighbours neighbours(int number) {
-  const auto comm = handle<MPI_Comm>(number);
-  int kind = MPI_UNDEFINED;
-  int count = 0;
-  Neighbours found;
-  PMPI_Topo_test(comm, &kind);
-  if (kind == MPI_DIST_GRAPH) {
-    PMPI_Dist_graph_neighbors_count(comm, &found.sources, &found.destinations, &count);
-  } else if (kind == MPI_CART) {
-    PMPI_Cartdim_get(comm, &count);
-    found = {2 * count, 2 * count};
-  } else if (int rank = 0; kind == MPI_GRAPH) {
-    PMPI_Comm_rank(comm, &rank);
-    PMPI_Graph_neighbors_count(comm, rank, &count);
-    found = {count, count};
-  }
-  return found;
-}
-
 int counting_from_one(int code, int* indices, const int* count) {
   // A failed request still has its index.
   if (count && code != MPI_SUCCESS && code != MPI_ERR_IN_STATUS) return code;

@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "base/pinned.hpp"
+#include "mpi_compat/comm/peer_counts.hpp"
 #include "mpi_compat/core/handles.hpp"
 
 namespace farside::mpi::fortran {
@@ -130,14 +131,6 @@ class TextResult : Pinned {
   Characters dest_;
   std::array<char, MPI_MAX_LIBRARY_VERSION_STRING> text_;
 };
-
-// How many types an all-to-all has. They are 0 for a wrong handle, which the call then refuses.
-int peers(int comm);
-struct Neighbours {
-  int sources = 0;
-  int destinations = 0;
-};
-Neighbours neighbours(int number);
 
 /// Passes `code` on. With no `count` there is one index.
 int counting_from_one(int code, int* indices, const int* count = nullptr);

@@ -33,14 +33,10 @@ Pes* pes_of(MPI_Group group) {
   return pes;
 }
 
-bool is_inter(MPI_Comm comm) {
-  int flag = 0;
-  PMPI_Comm_test_inter(comm, &flag);
-  return flag != 0;
-}
-
 int group_of_peers(MPI_Comm comm, MPI_Group* group) {
-  return (is_inter(comm) ? PMPI_Comm_remote_group : PMPI_Comm_group)(comm, group);
+  int is_inter = 0;
+  PMPI_Comm_test_inter(comm, &is_inter);
+  return (is_inter ? PMPI_Comm_remote_group : PMPI_Comm_group)(comm, group);
 }
 
 constinit std::mutex mutex;  ///< For setting an attribute, and for the requests.
@@ -100,23 +96,6 @@ int rank_in(MPI_Comm comm) noexcept {
   int rank = 0;
   PMPI_Comm_rank(comm, &rank);
   return rank;
-}
-
-int peers_of(MPI_Comm comm) noexcept {
-  int size = 0;
-  (is_inter(comm) ? PMPI_Comm_remote_size : PMPI_Comm_size)(comm, &size);
-  return size;
-}
-
-int sources_of(MPI_Comm comm) noexcept {
-  int kind = MPI_UNDEFINED;
-  int count = 0;
-  int unused = 0;
-  PMPI_Topo_test(comm, &kind);
-  if (kind == MPI_CART) PMPI_Cartdim_get(comm, &count);
-  if (kind == MPI_GRAPH) PMPI_Graph_neighbors_count(comm, rank_in(comm), &count);
-  if (kind == MPI_DIST_GRAPH) PMPI_Dist_graph_neighbors_count(comm, &count, &unused, &unused);
-  return kind == MPI_CART ? 2 * count : count;
 }
 
 Traffic share(MPI_Count count, MPI_Datatype type) noexcept {

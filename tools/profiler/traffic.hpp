@@ -6,6 +6,7 @@
 
 #include <type_traits>
 
+#include "mpi_compat/comm/peer_counts.hpp"
 #include "tools/profiler/recorder.hpp"
 
 namespace farside::profiler {
@@ -18,9 +19,6 @@ Traffic total_of(int members, const std::size_t* sizes) noexcept;
 void note_mpi_start(MPI_Session session) noexcept;
 
 int rank_in(MPI_Comm comm) noexcept;
-int peers_of(MPI_Comm comm) noexcept;
-/// In its topology.
-int sources_of(MPI_Comm comm) noexcept;
 
 Traffic message(MPI_Count count, MPI_Datatype type, int rank, MPI_Comm comm) noexcept;
 Traffic access(MPI_Count count, MPI_Datatype type, int rank, MPI_Win window) noexcept;
