@@ -51,6 +51,11 @@ class AccessWatch final : public RequestWatch {
 
 }  // namespace
 
+/// Errors are usually returned, and the other ranks would be left waiting.
+void Access::fail_alike(Company company, const std::function<void()>& work) const {
+  company == Company::together ? file_.all_or_none(work) : work();
+}
+
 void Access::check(Place place) {
   const FileView& view = file_.view;
   file_.require_allowed(direction_);
@@ -71,6 +76,7 @@ void Access::check(Place place) {
   }
   const Count first =
       place.kind == Place::Kind::own_pointer ? file_.position.load() : place.elements;
+  // An overflow is found here on all ranks, and before a pointer has moved.
   view.offset_of(wrapping_add(product(first, view.element_bytes()), file_bytes_));
 }
 
@@ -88,8 +94,7 @@ Count Access::claim(Place place, Company company) const {
 }
 
 Count Access::run(Place place, Company company) {
-  // Errors are usually returned, and the other ranks would be left waiting.
-  company == Company::together ? file_.all_or_none([&] { check(place); }) : check(place);
+  fail_alike(company, [&] { check(place); });
   const char* routine = activity.routine;
   const Count moved = claim_and_move(place, company);
   if (races::is_on()) {
@@ -103,6 +108,7 @@ Count Access::claim_and_move(Place place, Company company) {
   const Count first = claim(place, company);
   if (file_.is_pipe) return move_in_turn(first);
   const Count position = product(first, view.element_bytes());
+  // Only now is the place of a shared pointer known.
   const Count last = view.offset_of(wrapping_add(position, std::max<Count>(file_bytes_ - 1, 0)));
   std::optional<Storage::RangeLock> lock;
   if (file_.is_atomic) {
@@ -187,10 +193,9 @@ Count Access::move_converted(Count position, Company company) const {
   Count done = 0;
   bool is_at_end = false;
   const auto convert = [&](const Representation::Convert& function, Count count) {
-    const auto work = [&] {
+    fail_alike(company, [&] {
       if (count > 0) function({buffer_, *unit, done, count}, stage);
-    };
-    company == Company::together ? file_.all_or_none(work) : work();
+    });
   };
   Count turns = (units + batch - 1) / batch;
   if (company == Company::together) turns = std::ranges::max(from_each_peer(file_.comm, turns));
@@ -199,15 +204,7 @@ Count Access::move_converted(Count position, Company company) const {
     if (direction_ == Direction::write) convert(representation.write, wanted);
     Count moved = 0;
     const Data part(stage, wanted * unit_bytes);
-    const auto alone = [&] { moved = move_alone(position + done * unit_bytes, part); };
-    if (company == Company::alone) {
-      alone();
-    } else if (const auto merged =
-                   try_in_rounds(file_, direction_, position + done * unit_bytes, part)) {
-      moved = *merged;
-    } else {
-      file_.all_or_none(alone);  // The others would wait for this rank in the next turn.
-    }
+    fail_alike(company, [&] { moved = move(position + done * unit_bytes, part, company); });
     moved /= unit_bytes;
     if (direction_ == Direction::read) convert(representation.read, moved);
     is_at_end = is_at_end || moved < wanted;

@@ -32,6 +32,7 @@ class Access {
   void split(Place place);
 
  private:
+  void fail_alike(Company company, const std::function<void()>& work) const;
   void check(Place place);
   Count claim_and_move(Place place, Company company);
   Count claim(Place place, Company company) const;
