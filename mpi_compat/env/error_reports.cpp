@@ -10,9 +10,7 @@ namespace {
 
 int code_of(const std::exception& fault) {
   const auto* error = dynamic_cast<const Error*>(&fault);
-  return error                                         ? error->code
-         : dynamic_cast<const std::bad_alloc*>(&fault) ? MPI_ERR_NO_MEM
-                                                       : MPI_ERR_INTERN;
+  return error ? error->code : MPI_ERR_INTERN;
 }
 
 void remember(const std::exception& fault, const char* routine) {
