@@ -14,11 +14,6 @@ Comm::Comm(PeList its_members, std::uint64_t its_context, const std::optional<Pe
       local(remote ? std::make_shared<Comm>(members, hash_of(~context, 0)) : nullptr),
       peers_(remote.value_or(members)) {}
 
-std::uint64_t Comm::next_child_context(std::uint64_t key) {
-  const std::lock_guard lock(mutex_);
-  return hash_of(context, key, ++partial_children_[key]);
-}
-
 std::uint64_t agree_on_context(const PeList& members, std::uint64_t key) {
   static constinit std::atomic<std::uint64_t> chosen{0};
   Job& job = running_job();

@@ -1,7 +1,6 @@
 // A communicator.
 #pragma once
 
-#include <map>
 #include <memory>
 #include <optional>
 #include <vector>
@@ -21,7 +20,7 @@ struct Topology;
 /// A context is a hash of its parent's and of the number of the call that made it. So members work
 /// it out without talking, and there is no limit on communicators. Children take the streams in
 /// turn, so that threads on different ones share no lock.
-class Comm : public ErrorOwner {
+class Comm : public SessionMember {
  public:
   FARSIDE_MPI_HANDLE(MPI_Comm, MPI_COMM_NULL, MPI_ERR_COMM, "comm", "communicator", false);
 
@@ -46,8 +45,6 @@ class Comm : public ErrorOwner {
     return context_in((stream_index(context) + children_) % kStreams, hash_of(context, children_));
   }
   int next_terms_tag() { return static_cast<int>(++terms_ & INT_MAX); }
-  /// For a child that only some members make, without talking. It keeps a count for each `key`.
-  std::uint64_t next_child_context(std::uint64_t key);
 
   Group& group() {
     if (!group_) group_ = std::make_unique<Group>(running_job().resources(), members, context);
@@ -63,15 +60,12 @@ class Comm : public ErrorOwner {
   Info hints;
   Attributes<MPI_Comm> attributes;
   SendBuffer send_buffer;
-  std::shared_ptr<SendBuffer> session_buffer;  ///< Null unless it comes from a session.
 
  private:
   PeList peers_;
   std::uint64_t children_ = 0;
   std::uint64_t terms_ = 0;
   std::unique_ptr<Group> group_;
-  std::mutex mutex_;
-  std::map<std::uint64_t, std::uint64_t> partial_children_;
 };
 
 using CommPointer = std::shared_ptr<Comm>;

@@ -144,7 +144,7 @@ void free_comm(MPI_Comm& handle) {
 
 void disconnect(MPI_Comm& handle) {
   require_not_predefined<Comm>({handle, "comm"});
-  wait_for_abandoned_sends_in(comm_of(handle)->context);
+  wait_for_abandoned_sends_in(*comm_of(handle), comm_of(handle)->context);
   barrier(Collective(handle).start());
   free_comm(handle);
 }

@@ -1,6 +1,6 @@
 #include "mpi_compat/datatype/representations.hpp"
 
-#include <list>
+#include <set>
 
 #include "mpi_compat/datatype/bottom_up.hpp"
 #include "mpi_compat/datatype/packing.hpp"
@@ -38,18 +38,23 @@ void write_external(const Stretch& stretch, std::byte* in_file) {
 
 constinit std::mutex mutex;
 
-std::list<Representation>& all() {
-  static auto* known = new std::list<Representation>{
+struct ByName {
+  using is_transparent = void;
+
+  static std::string_view name_of(std::string_view name) { return name; }
+  static std::string_view name_of(const Representation& known) { return known.name; }
+  bool operator()(const auto& left, const auto& right) const {
+    return name_of(left) < name_of(right);
+  }
+};
+
+std::set<Representation, ByName>& all() {
+  static auto* known = new std::set<Representation, ByName>{
       {"native"},
       {"internal"},
       {"external32", [](const Datatype& type) { return type.scalar->external_bytes; },
        read_external, write_external}};
   return *known;
-}
-
-const Representation* find(std::string_view name) {
-  const auto found = std::ranges::find(all(), name, &Representation::name);
-  return found == all().end() ? nullptr : &*found;
 }
 
 /// `type` is made of `element` by counting elements, so its distances grow as that one's extent
@@ -116,7 +121,7 @@ TypePointer with_parts_replaced(const Datatype& type, const ByType<TypePointer>&
 
 const Representation& Representation::named(std::string_view name) {
   const std::lock_guard lock(mutex);
-  if (const Representation* found = find(name)) return *found;
+  if (const auto found = all().find(name); found != all().end()) return *found;
   fail(MPI_ERR_UNSUPPORTED_DATAREP, "datarep '%s' is unknown.\nUse native or external32.",
        std::string(name).c_str());
 }
@@ -178,9 +183,10 @@ void register_representation(std::string_view name, Conversion<Length>* read,
     };
   };
   const std::lock_guard lock(mutex);
-  if (find(name)) fail(MPI_ERR_DUP_DATAREP, "datarep '%s' exists.", std::string(name).c_str());
-  all().push_back({std::string(name), bytes_of_scalar, by_program(read, read_packed),
-                   by_program(write, write_packed)});
+  const Representation added{std::string(name), bytes_of_scalar, by_program(read, read_packed),
+                             by_program(write, write_packed)};
+  if (!all().insert(added).second)
+    fail(MPI_ERR_DUP_DATAREP, "datarep '%s' exists.", added.name.c_str());
 }
 
 template void register_representation<int>(std::string_view, Conversion<int>*, Conversion<int>*,

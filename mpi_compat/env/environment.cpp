@@ -109,7 +109,7 @@ void finalize() {
     finish(comm_of(handle)->send_buffer.flush(), MPI_STATUS_IGNORE);
   }
   finish(process_buffer().flush(), MPI_STATUS_IGNORE);
-  wait_for_abandoned_sends([](const Request& /*send*/) { return true; });
+  wait_for_abandoned_sends();
   meet_for_finalize(comm_of(MPI_COMM_WORLD));
   is_finalized = true;
   let_go_of_job();

@@ -27,7 +27,7 @@ void end_job() {
 void end_job_at_exit() {
   if (holders > 0) return;
   activity.routine = "MPI_Session_finalize (at exit)";
-  wait_for_abandoned_sends([](const Request& /*send*/) { return true; });
+  wait_for_abandoned_sends();
   Job& job = running_job();
   Group(job.resources(), PeList(0, 1, job.size()), hash_of(Job::kMpiTag, 0)).sync();
   end_job();

@@ -75,8 +75,7 @@ void end_session(MPI_Session& handle) {
   prepare_to_let_go(Holder::session);
   finish(buffer->flush(), MPI_STATUS_IGNORE);
   // The program may free a send's memory after this. Other sessions' sends may take longer.
-  wait_for_abandoned_sends(
-      [&](const Request& send) { return send.comm && comm_of(send).session_buffer == buffer; });
+  wait_for_abandoned_sends_of(*buffer);
   free_handle<Session>({&handle, "session"});
   let_go_of_job();
 }

@@ -21,9 +21,7 @@ extern "C" FARSIDE_MPI_API int shmemx_team_to_comm(farside_team* team, MPI_Comm*
   out(Named{comm, "comm"}) = MPI_COMM_NULL;
   if (!team) return MPI_SUCCESS;
   auto [members, id] = openshmem().members_of_team("shmemx_team_to_comm", team);
-  // The teams of a later shmem_init have the same ids again.
-  *comm = publish(
-      make_child(world, std::move(members), comm_of(MPI_COMM_WORLD)->next_child_context(id)));
+  *comm = publish(make_child(world, std::move(members), hash_of(world.context, id)));
   return MPI_SUCCESS;
 } catch (const std::exception& fault) {
   return report(fault, "shmemx_team_to_comm", MPI_COMM_SELF);

@@ -1,17 +1,23 @@
 #include "mpi_compat/fortran/callbacks.hpp"
 
-#include <list>
+#include <cstring>
 #include <mutex>
 #include <set>
 
 namespace farside::mpi::fortran {
 namespace {
 
+struct ByBytes {
+  bool operator()(const Procedures& left, const Procedures& right) const {
+    return std::memcmp(&left, &right, sizeof left) < 0;
+  }
+};
+
 struct Kept {
   std::mutex mutex;
   std::set<MPI_Aint> boxes;
   std::set<const void*> box_addresses;
-  std::list<Procedures> procedures;
+  std::set<Procedures, ByBytes> procedures;
 };
 
 Kept& kept() {
@@ -74,7 +80,7 @@ MPI_Aint unboxed(void* pointer, int key) {
 
 Procedures* Procedures::keep(const Procedures& procedures) {
   const std::lock_guard lock(kept().mutex);
-  return &kept().procedures.emplace_back(procedures);
+  return const_cast<Procedures*>(&*kept().procedures.insert(procedures).first);
 }
 
 int start_generalized(Procedure* query, Procedure* release, Procedure* cancel,

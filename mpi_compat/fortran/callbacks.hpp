@@ -27,7 +27,8 @@ void* boxed(MPI_Aint value);
 /// The value of a box or of a predefined key, or else the pointer that C has set.
 MPI_Aint unboxed(void* pointer, int key = MPI_KEYVAL_INVALID);
 
-/// What a C callback needs to reach Fortran's. It is never freed, as nothing says when it could be.
+/// What a C callback needs to reach Fortran's. Nothing says when it could be freed, so equal ones
+/// are kept once.
 struct Procedures {
   std::array<Procedure*, 3> all;
   MPI_Aint extra_state;

@@ -2,6 +2,7 @@
 
 #include <array>
 #include <set>
+#include <tuple>
 
 #include "base/activity.hpp"
 #include "mpi_compat/datatype/status.hpp"
@@ -9,8 +10,13 @@
 namespace farside::mpi {
 namespace {
 
-/// By their contexts.
-using Sends = std::set<std::pair<std::uint64_t, const Request*>>;
+/// By their sessions, and then by their contexts. A buffered one has no session.
+using Sends = std::set<std::tuple<const SendBuffer*, std::uint64_t, const Request*>>;
+
+Sends::key_type entry_for(const Request& send) {
+  const auto* comm = static_cast<const SessionMember*>(send.comm.get());
+  return {comm ? comm->session_buffer.get() : nullptr, send.envelope.context, &send};
+}
 
 /// Guarded by the lock of its stream. It has no destructor, since those of the program may call.
 struct alignas(kFalseSharingBytes) Pool {
@@ -39,7 +45,7 @@ class Condition final : public Work {
   bool has_held_ = false;
 };
 
-void wait_for_abandoned_sends_of(unsigned stream, FunctionRef<bool(const Sends&)> are_over) {
+void wait_for_sends(unsigned stream, FunctionRef<bool(const Sends&)> are_over) {
   Job& job = running_job();
   const Awaiting awaiting(
       [] { return std::string("the sends that it has freed or buffered to be received"); });
@@ -86,7 +92,7 @@ void Request::finish(const Receipt& receipt) {
 
 void Request::complete() {
   if (!is_abandoned) return completed.store(true, std::memory_order_release);
-  if (kind == Kind::send) pools[stream->index()].abandoned_sends->erase({envelope.context, this});
+  if (kind == Kind::send) pools[stream->index()].abandoned_sends->erase(entry_for(*this));
   recycle();
 }
 
@@ -108,7 +114,7 @@ void Request::abandon() {
   if (kind != Kind::send) return;
   auto*& sends = pools[stream->index()].abandoned_sends;
   if (!sends) sends = new Sends;
-  sends->emplace(envelope.context, this);
+  sends->insert(entry_for(*this));
 }
 
 Request& make_work(Stream& stream, Request::Kind kind, std::unique_ptr<Work> work,
@@ -144,18 +150,28 @@ MPI_Request start_condition(Stream& stream, std::function<bool()> holds) {
       make_work(stream, Request::Kind::condition, std::make_unique<Condition>(std::move(holds))));
 }
 
-void wait_for_abandoned_sends(FunctionRef<bool(const Request&)> matches) {
+void wait_for_abandoned_sends() {
   for (unsigned stream = 0; stream < kStreams; ++stream) {
-    wait_for_abandoned_sends_of(stream, [&](const Sends& sends) {
-      return std::ranges::none_of(sends, [&](const auto& send) { return matches(*send.second); });
+    wait_for_sends(stream, [](const Sends& sends) { return sends.empty(); });
+  }
+}
+
+void wait_for_abandoned_sends_of(const SendBuffer& session) {
+  for (unsigned stream = 0; stream < kStreams; ++stream) {
+    wait_for_sends(stream, [&](const Sends& sends) {
+      const auto first = sends.lower_bound({&session, 0, nullptr});
+      return first == sends.end() || std::get<0>(*first) != &session;
     });
   }
 }
 
-void wait_for_abandoned_sends_in(std::uint64_t context) {
-  wait_for_abandoned_sends_of(stream_index(context), [&](const Sends& sends) {
-    const auto first = sends.lower_bound({context, nullptr});
-    return first == sends.end() || first->first != context;
+void wait_for_abandoned_sends_in(const SessionMember& comm, std::uint64_t context) {
+  wait_for_sends(stream_index(context), [&](const Sends& sends) {
+    const auto has_none = [&](const SendBuffer* session) {
+      const auto first = sends.lower_bound({session, context, nullptr});
+      return first == sends.end() || std::get<1>(*first) != context;
+    };
+    return has_none(nullptr) && has_none(comm.session_buffer.get());
   });
 }
 

@@ -133,8 +133,16 @@ MPI_Request prepare_work(Stream& stream, std::unique_ptr<Work> work,
 /// Only the calls that ask about this request test it, so it adds nothing to a poll.
 MPI_Request start_condition(Stream& stream, std::function<bool()> holds);
 
-/// Waits for those that the program has given up, and that `matches` picks.
-void wait_for_abandoned_sends(FunctionRef<bool(const Request&)> matches);
-void wait_for_abandoned_sends_in(std::uint64_t context);
+class SendBuffer;
+
+/// What a send has to know of its communicator.
+struct SessionMember : ErrorOwner {
+  std::shared_ptr<SendBuffer> session_buffer;  ///< Null unless it comes from a session.
+};
+
+// These wait for the sends that the program has given up. A session goes by its buffer.
+void wait_for_abandoned_sends();
+void wait_for_abandoned_sends_of(const SendBuffer& session);
+void wait_for_abandoned_sends_in(const SessionMember& comm, std::uint64_t context);
 
 }  // namespace farside::mpi

@@ -74,6 +74,22 @@ TEST_P(ManyObjects, TheTagsOfFreedCommunicatorsTakeNoMemory) {
   expect_silent_success(job(4, {LONG_LISTS, "distinct_tags"}));
 }
 
+TEST_P(ManyObjects, FreedCommunicatorsOfATeamTakeNoMemory) {
+  expect_silent_success(job(2, {LONG_LISTS, "team_conversions"}));
+}
+
+TEST_P(ManyObjects, CollectivesWaitWithAndWithoutBoards) {
+  expect_silent_success(job(3, {LONG_LISTS, "waiting_collectives"}));
+}
+
+TEST_P(ManyObjects, ASessionWaitsOnlyForItsOwnSends) {
+  expect_silent_success(job(2, {LONG_LISTS, "sessions_and_freed_sends"}));
+}
+
+TEST_P(ManyObjects, EachRepresentationIsFoundByItsName) {
+  expect_silent_success(job(1, {LONG_LISTS, "representations"}));
+}
+
 TEST_P(ManyObjects, DeepTypesNeedNoDeepStack) {
   expect_silent_success(job(2, {LONG_LISTS, "deep_types"}));
   expect_silent_success(job(2, {"--mca", "check", "full", LONG_LISTS, "deep_types"}));

@@ -1,9 +1,13 @@
 // Jobs that make one of the library's lists long, or a datatype deep, and then use all of it.
 #include <malloc.h>
+#include <shmem.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
 #include "scenario.h"
+
+// After mpi.h.
+#include <shmemx.h>
 
 enum { COUNT = 20000 };
 
@@ -206,6 +210,131 @@ static void distinct_tags(void) {
   MPI_Group_free(&group);
 }
 
+static void convert_twice(void) {
+  MPI_Comm first, second;
+  shmemx_team_to_comm(SHMEM_TEAM_WORLD, &first);
+  shmemx_team_to_comm(SHMEM_TEAM_WORLD, &second);
+  int is_on_first = 1, got = -1;
+  MPI_Request request;
+  MPI_Isend(&me, 1, MPI_INT, 1 - me, 0, second, &request);
+  MPI_Probe(1 - me, 0, second, MPI_STATUS_IGNORE);
+  MPI_Iprobe(1 - me, 0, first, &is_on_first, MPI_STATUS_IGNORE);
+  MPI_Recv(&got, 1, MPI_INT, 1 - me, 0, second, MPI_STATUS_IGNORE);
+  MPI_Wait(&request, MPI_STATUS_IGNORE);
+  CHECK(got == 1 - me && !is_on_first);
+  MPI_Comm_free(&first);
+  MPI_Comm_free(&second);
+}
+
+static void team_conversions(void) {
+  enum { WARMING = 300, ROUNDS = 2000 };
+  shmem_init();
+  for (int i = 0; i < WARMING; i++) convert_twice();
+  const size_t before = allocated_bytes();
+  for (int i = 0; i < ROUNDS; i++) convert_twice();
+  CHECK(allocated_bytes() < before + (size_t)ROUNDS * 32);
+  shmem_finalize();
+}
+
+// ---- Collectives that wait ----------------------------------------------------------------------
+
+/// More than there are boards for. Rank 0 polls them before the others come, in another order.
+static void waiting_collectives(void) {
+  enum { COMMS = 1000 };
+  static MPI_Comm comms[COMMS];
+  static MPI_Request requests[COMMS];
+  static int sums[COMMS];
+  for (int i = 0; i < COMMS; i++) {
+    MPI_Comm_dup(MPI_COMM_WORLD, &comms[i]);
+    MPI_Barrier(comms[i]);
+    sums[i] = i;
+  }
+  if (me != 0) wait_for_rank_0();
+  for (int turn = 0; turn < COMMS; turn++) {
+    const int i = me == 0 ? turn : scrambled(turn) % COMMS;
+    MPI_Iallreduce(MPI_IN_PLACE, &sums[i], 1, MPI_INT, MPI_SUM, comms[i], &requests[i]);
+  }
+  for (int poll = 0, is_done = 0; me == 0 && poll < 10; poll++) {
+    MPI_Test(&requests[0], &is_done, MPI_STATUS_IGNORE);
+    CHECK(!is_done);
+  }
+  if (me == 0) wait_for_rank_0();
+  for (int i = 0; i < COMMS; i++) {
+    MPI_Wait(&requests[i], MPI_STATUS_IGNORE);
+    CHECK(sums[i] == i * ranks);
+    MPI_Comm_free(&comms[i]);
+  }
+}
+
+// ---- Sessions and representations ---------------------------------------------------------------
+
+static MPI_Comm comm_of_new(MPI_Session* session) {
+  MPI_Group group;
+  MPI_Comm comm;
+  MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, session);
+  MPI_Group_from_session_pset(*session, "mpi://WORLD", &group);
+  MPI_Comm_create_from_group(group, "lists", MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &comm);
+  MPI_Group_free(&group);
+  return comm;
+}
+
+/// A session's end waits for the sends that were freed in it, and for no others.
+static void sessions_and_freed_sends(void) {
+  static int values[SENDS];
+  MPI_Session sender, other;
+  MPI_Comm comm = comm_of_new(&sender);
+  for (int i = 0; i < SENDS && me == 0; i++) {
+    MPI_Request request;
+    values[i] = i;
+    MPI_Issend(&values[i], 1, MPI_INT, 1, 0, comm, &request);
+    MPI_Request_free(&request);
+  }
+  for (int i = 0; i < SENDS; i++) {
+    MPI_Session_init(MPI_INFO_NULL, MPI_ERRORS_ARE_FATAL, &other);
+    MPI_Session_finalize(&other);
+  }
+  wait_for_rank_0();
+  for (int i = 0, got = -1; i < SENDS && me == 1; i++) {
+    MPI_Recv(&got, 1, MPI_INT, 0, 0, comm, MPI_STATUS_IGNORE);
+    CHECK(got == i);
+  }
+  MPI_Comm_free(&comm);
+  MPI_Session_finalize(&sender);
+  memset(values, 0, sizeof values);
+}
+
+static int extent_from_state(MPI_Datatype type, MPI_Aint* extent, void* state) {
+  (void)type;
+  *extent = *(MPI_Aint*)state;
+  return MPI_SUCCESS;
+}
+
+static int no_conversion(void* buffer, MPI_Datatype type, int count, void* in_file, MPI_Offset at,
+                         void* state) {
+  (void)buffer, (void)type, (void)count, (void)in_file, (void)at, (void)state;
+  return MPI_ERR_CONVERSION;
+}
+
+static void representations(void) {
+  static MPI_Aint extents[COUNT];
+  for (int i = 0; i < 2 * COUNT; i++) {
+    extents[i % COUNT] = 1 + i % COUNT;
+    const int code = MPI_Register_datarep(key_for(i % COUNT), no_conversion, no_conversion,
+                                          extent_from_state, &extents[i % COUNT]);
+    CHECK(code == (i < COUNT ? MPI_SUCCESS : MPI_ERR_DUP_DATAREP));
+  }
+  MPI_File file;
+  CHECK(MPI_File_open(MPI_COMM_SELF, "/dev/null", MPI_MODE_RDONLY, MPI_INFO_NULL, &file) ==
+        MPI_SUCCESS);
+  for (int i = 0; i < COUNT; i += 97) {
+    MPI_Aint extent = 0;
+    MPI_File_set_view(file, 0, MPI_INT, MPI_INT, key_for(i), MPI_INFO_NULL);
+    MPI_File_get_type_extent(file, MPI_INT, &extent);
+    CHECK(extent == 1 + i);
+  }
+  MPI_File_close(&file);
+}
+
 // ---- Deep datatypes -----------------------------------------------------------------------------
 
 enum { DEPTH = 20000, INTS = DEPTH / 4 + 2 };
@@ -295,9 +424,10 @@ static void deep_types(void) {
 }
 
 int main(int argc, char** argv) {
-  static const Scenario all[] = {SCENARIO(cancelled_sends), SCENARIO(attributes),
-                                 SCENARIO(info_keys),       SCENARIO(attachments),
-                                 SCENARIO(window_keys),     SCENARIO(distinct_tags),
-                                 SCENARIO(deep_types),      {0}};
+  static const Scenario all[] = {
+      SCENARIO(cancelled_sends),  SCENARIO(attributes),          SCENARIO(info_keys),
+      SCENARIO(attachments),      SCENARIO(window_keys),         SCENARIO(distinct_tags),
+      SCENARIO(team_conversions), SCENARIO(waiting_collectives), SCENARIO(sessions_and_freed_sends),
+      SCENARIO(representations),  SCENARIO(deep_types),          {0}};
   return run_scenario(argc, argv, all);
 }
