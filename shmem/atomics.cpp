@@ -16,9 +16,7 @@ void atomic_slowly(const void* dest, const AtomicRequest& request, int pe, shmem
   if (std::byte* mapped = find_in_team_block(dest, job_pe(ctx, pe), request.width);
       mapped && (Span{}.offset_of(dest) & (request.width - 1U)) == 0 && mapped != dest &&
       direct_map.is_open(DirectMap::atomic_of(request.width))) {
-    const std::uint64_t before = apply_atomic(request, mapped);
-    if (fetched) store_fetched(fetched, before, request.width);
-    return;
+    return apply_atomic(request, mapped, fetched);
   }
   const Access access = request.op == AtomicOp::fetch ? Access::read : Access::write;
   const Target target =

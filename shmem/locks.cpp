@@ -80,8 +80,7 @@ class Queue {
               std::uint32_t* fetched) const {
     const Target target(job(), library_.default_context(), pe, word);
     if (!target.mapped()) return target.atomic(request, fetched, Buffer::on_return);
-    const std::uint64_t before = apply_atomic(request, target.mapped());
-    if (fetched) *fetched = static_cast<std::uint32_t>(before);
+    apply_atomic(request, target.mapped(), fetched);
   }
 
   Routine routine_;

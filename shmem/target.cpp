@@ -52,8 +52,7 @@ void Target::atomic(const AtomicRequest& request, void* fetched, Buffer buffer) 
     return context.channel->atomic(pe, on_network(), request, fetched, buffer);
   }
   if (!mapped_) return private_parts()->atomic(pe, object_.address.offset, request, fetched);
-  const std::uint64_t before = apply_atomic(request, mapped_);
-  if (fetched) store_fetched(fetched, before, request.width);
+  apply_atomic(request, mapped_, fetched);
 }
 
 Target resolve(Routine routine, shmem_ctx_t ctx, const char* argument, const void* address,

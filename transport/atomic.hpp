@@ -66,4 +66,10 @@ inline void store_fetched(void* dest, std::uint64_t value, std::size_t width) {
   store(static_cast<std::uint16_t>(value));
 }
 
+/// Leaves the earlier value at `fetched`, unless that is null.
+inline void apply_atomic(const AtomicRequest& request, void* address, void* fetched) {
+  const std::uint64_t before = apply_atomic(request, address);
+  if (fetched) store_fetched(fetched, before, request.width);
+}
+
 }  // namespace farside
