@@ -1,6 +1,5 @@
 #include "base/machine.hpp"
 
-#include <sched.h>
 #include <sys/resource.h>
 #include <sys/sysinfo.h>
 #include <sys/utsname.h>
@@ -125,20 +124,6 @@ std::optional<double> processor_quota(const std::string& root) {
     consider(number_in(folder + "/cpu.cfs_quota_us"), number_in(folder + "/cpu.cfs_period_us"));
   }
   return tightest;
-}
-
-std::optional<int> home_numa_node() {
-  unsigned node = 0;
-  cpu_set_t allowed;
-  if (::getcpu(nullptr, &node) != 0 || ::sched_getaffinity(0, sizeof allowed, &allowed) != 0) {
-    return std::nullopt;
-  }
-  for (unsigned cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
-    if (!CPU_ISSET(cpu, &allowed)) continue;
-    const std::string link = format("/sys/devices/system/node/node%u/cpu%u", node, cpu);
-    if (::access(link.c_str(), F_OK) != 0) return std::nullopt;
-  }
-  return static_cast<int>(node);
 }
 
 }  // namespace farside

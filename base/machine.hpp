@@ -38,7 +38,4 @@ FARSIDE_CORE_API std::size_t available_memory(const std::string& root = "");
 /// The tightest cgroup quota, in processors, or nothing if there is none.
 std::optional<double> processor_quota(const std::string& root = "");
 
-/// The NUMA node that holds every processor this thread may run on, if there is one.
-std::optional<int> home_numa_node();
-
 }  // namespace farside

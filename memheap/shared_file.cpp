@@ -2,19 +2,21 @@
 
 #include <dirent.h>
 #include <linux/mempolicy.h>
+#include <sched.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
+#include <unistd.h>
 
 #include <cerrno>
 #include <climits>
 #include <memory>
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "base/diagnostics.hpp"
-#include "base/machine.hpp"
 #include "base/text.hpp"
 
 namespace farside {
@@ -24,6 +26,21 @@ struct stat status_of(int file) {
   struct stat status {};
   ::fstat(file, &status);
   return status;
+}
+
+/// The NUMA node that holds every processor this thread may run on, if there is one.
+std::optional<int> home_numa_node() {
+  unsigned node = 0;
+  cpu_set_t allowed;
+  if (::getcpu(nullptr, &node) != 0 || ::sched_getaffinity(0, sizeof allowed, &allowed) != 0) {
+    return std::nullopt;
+  }
+  for (unsigned cpu = 0; cpu < CPU_SETSIZE; ++cpu) {
+    if (!CPU_ISSET(cpu, &allowed)) continue;
+    const std::string link = format("/sys/devices/system/node/node%u/cpu%u", node, cpu);
+    if (::access(link.c_str(), F_OK) != 0) return std::nullopt;
+  }
+  return static_cast<int>(node);
 }
 
 }  // namespace
