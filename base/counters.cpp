@@ -1,5 +1,7 @@
 #include "base/counters.hpp"
 
+#include "base/text.hpp"
+
 namespace farside {
 
 constinit std::array<std::atomic<std::uint64_t>, kCounters.size()> counter_values{};
@@ -7,8 +9,8 @@ constinit std::array<std::atomic<std::uint64_t>, kCounters.size()> counter_value
 std::string describe_counters() {
   std::string text;
   for (const CounterInfo& info : kCounters) {
-    if (!text.empty()) text += ' ';
-    text.append(info.name).append("=").append(std::to_string(value_of(info.counter)));
+    append_item(text, " ", info.name);
+    text.append("=").append(std::to_string(value_of(info.counter)));
   }
   return text;
 }

@@ -23,6 +23,11 @@ FARSIDE_CORE_API std::string lower_case(std::string_view text);
 /// The trimmed, non-empty pieces of `text`.
 std::vector<std::string_view> split(std::string_view text, char separator);
 
+/// Adds `item` to a list in words, after `separator` unless it is the first.
+inline void append_item(std::string& list, std::string_view separator, std::string_view item) {
+  list.append(list.empty() ? "" : separator).append(item);
+}
+
 /// A whole decimal number, with nothing else but blanks around it.
 std::optional<std::int64_t> parse_integer(std::string_view text);
 

@@ -81,7 +81,7 @@ Engine find_engine(std::optional<Launcher> wanted) {
   for (const Candidate& candidate : kCandidates) {
     if (wanted ? candidate.launcher != wanted : candidate.needs_pmix && !kHasPmix) continue;
     if (const auto path = path_of(candidate)) return {candidate.launcher, *path};
-    packages.append(packages.empty() ? "" : ", or ").append(candidate.package);
+    append_item(packages, ", or ", candidate.package);
   }
   throw Refusal(kNotFoundStatus,
                 "the launcher that this job needs is not in PATH.\n  Install " + packages +

@@ -1,5 +1,6 @@
 #include "transport/ucx/context.hpp"
 
+#include "base/text.hpp"
 #include "transport/ucx/resources.hpp"
 
 namespace farside::ucx {
@@ -10,7 +11,7 @@ net::Traits traits_of(const Resources& resources, const Configuration& configura
   const Settings& settings = host.settings();
   net::Traits traits{.name = "", .has_rdma = false};
   for (const Resource& resource : resources.usable) {
-    traits.name += (traits.name.empty() ? "" : " ") + resource.transport + '/' + resource.device;
+    append_item(traits.name, " ", resource.transport + '/' + resource.device);
     traits.has_events &= resource.has_events;
     traits.has_rdma |= resource.has_rdma && host.site().may_use_rdma;
     traits.has_atomics |= resource.has_atomics && host.site().may_use_rdma;

@@ -13,6 +13,8 @@
 #include <thread>
 #include <vector>
 
+#include "base/text.hpp"
+
 namespace farside::udapl {
 namespace {
 
@@ -162,7 +164,7 @@ void Adapter::open(const std::string& wanted) {
   }
   if (!wanted.empty() && std::find(names.begin(), names.end(), wanted) == names.end()) {
     std::string all;
-    for (const std::string& name : names) all += (all.empty() ? "" : ", ") + name;
+    for (const std::string& name : names) append_item(all, ", ", name);
     throw Unusable("udapl_adapter is '" + wanted +
                    "', and dat.conf has no such entry.\nUse one of " + all + '.');
   }
@@ -235,9 +237,8 @@ Owned Adapter::make_endpoint(Side requests, Side receives, DAT_EVD_HANDLE connec
 
 std::string list_adapters() {
   std::string text;
-  for (const std::string& name : adapter_names())
-    text += (text.empty() ? "dat.conf has " : ", ") + name;
-  return text.empty() ? text : text + '\n';
+  for (const std::string& name : adapter_names()) append_item(text, ", ", name);
+  return text.empty() ? text : "dat.conf has " + text + '\n';
 }
 
 }  // namespace farside::udapl

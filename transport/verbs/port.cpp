@@ -12,6 +12,7 @@
 #include <fstream>
 
 #include "base/hash.hpp"
+#include "base/text.hpp"
 
 namespace farside::verbs {
 namespace {
@@ -111,7 +112,7 @@ net::Fabrics fabrics_of(const Port& port, const Settings& settings) {
 
 std::string names_of(const std::vector<Port>& ports) {
   std::string text;
-  for (const Port& port : ports) text += (text.empty() ? "" : ", ") + port.name();
+  for (const Port& port : ports) append_item(text, ", ", port.name());
   return text;
 }
 

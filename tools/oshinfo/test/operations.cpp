@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <bit>
 
+#include "base/text.hpp"
+
 namespace farside::oshinfo {
 namespace {
 
@@ -124,7 +126,7 @@ std::string find_faults(const Ring& ring, Buffer buffer, const std::string& targ
                         const std::string& source) {
   std::string faults;
   const auto check = [&](bool is_right, const std::string& what) {
-    if (!is_right) faults += (faults.empty() ? "" : "; ") + what;
+    if (!is_right) append_item(faults, "; ", what);
   };
   check(has_put_arrived(ring, buffer), "a put from " + source);
   check(is_get_right(ring, buffer), "a get from " + target);
