@@ -18,5 +18,10 @@ foreach(target farside-check farside-check_static)
 endforeach()
 
 # GCC links ThreadSanitizer's library whenever its driver sees the option. Here the driver does not.
-configure_file(check.specs ${FARSIDE_LIB_DIR}/farside/check.specs COPYONLY)
-install(FILES check.specs DESTINATION lib/farside)
+set(without_address "")
+if(FARSIDE_SANITIZE MATCHES address)
+  # The wrappers ask for it, and GCC cannot instrument for both. The program still links its library.
+  set(without_address -fno-sanitize=address)
+endif()
+configure_file(check.specs ${FARSIDE_LIB_DIR}/farside/check.specs @ONLY)
+install(FILES ${FARSIDE_LIB_DIR}/farside/check.specs DESTINATION lib/farside)

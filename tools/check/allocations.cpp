@@ -41,15 +41,32 @@ bool is_seen(const char* allocator, const char* releaser) {
   return forget_allocation(block) == 0;
 }
 
+const void* object_of(const void* function) {
+  Dl_info found{};
+  return ::dladdr(function, &found) != 0 ? found.dli_fbase : nullptr;
+}
+
+/// A sanitizer's allocator comes first, but tells of each release. Returns its library, if any.
+const void* listen_to_sanitizer() {
+  using Install = int(void (*)(const void*, std::size_t), void (*)(const void*));
+  void* install = ::dlsym(RTLD_DEFAULT, "__sanitizer_install_malloc_and_free_hooks");
+  if (!install) return nullptr;
+  reinterpret_cast<Install*>(install)([](const void* /*block*/, std::size_t /*bytes*/) {},
+                                      [](const void* block) { forget_allocation(block); });
+  return object_of(install);
+}
+
 /// The program's own `operator new` may not be ready to be called.
-bool has_usual_new() {
-  return ::dlsym(RTLD_DEFAULT, "_Znwm") == ::dlsym(RTLD_NEXT, "_Znwm") &&
-         ::dlsym(RTLD_DEFAULT, "_Znam") == ::dlsym(RTLD_NEXT, "_Znam");
+bool is_usual(const char* allocator, const void* sanitizer) {
+  const void* first = ::dlsym(RTLD_DEFAULT, allocator);
+  return first == ::dlsym(RTLD_NEXT, allocator) || (sanitizer && object_of(first) == sanitizer);
 }
 
 [[gnu::constructor]] void try_allocators() {
+  const void* sanitizer = listen_to_sanitizer();
   sees_free = is_seen("malloc", "free");
-  sees_delete = has_usual_new() && is_seen("_Znwm", "_ZdlPv");
+  sees_delete =
+      is_usual("_Znwm", sanitizer) && is_usual("_Znam", sanitizer) && is_seen("_Znwm", "_ZdlPv");
 }
 
 void* noted(void* block, std::size_t bytes, bool is_release_seen) {
