@@ -53,7 +53,12 @@ TEST_P(OneNode, AProgramThatAPeStartsIsAJobOfItsOwn) {
 }
 
 TEST(Hydra, ItsPortModelIsRefused) {
-  const Outcome outcome = run_on_node1({"mpiexec.hydra", "-pmi-port", "-n", "2"}, {CLUSTER_JOB});
+  // For kAwaitInput's reason. Both ranks wait, since the failure of either may end the node.
+  const std::string script = R"(
+    [ $PMI_ID != 0 ] || { read -r _; touch "$TMPDIR/read"; }
+    until [ -e "$TMPDIR/read" ]; do sleep 0.01; done; exec "$0")";
+  const Outcome outcome =
+      run_on_node1({"mpiexec.hydra", "-pmi-port", "-n", "2"}, {"sh", "-c", script, CLUSTER_JOB});
   EXPECT_EQ(outcome.status, 1);
   EXPECT_EQ(outcome.out, "");
   EXPECT_THAT(outcome.err, HasSubstr("Leave out Hydra's -pmi-port"));
