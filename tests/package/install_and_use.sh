@@ -90,8 +90,15 @@ from_git() {
   "${git[@]}" add --all
   "${git[@]}" commit --quiet --message=Farside
   chown -R 65534:65534 "$work/farside.git"
-  # Unoptimised and without components, to be quick. The count of tests shows that none is Farside's.
-  build_project 8 -DGIT_URL="file://$work/farside.git" -DCMAKE_BUILD_TYPE=None \
+
+  local reuse=$work/reuse_objects.py fetched=$PWD/b/_deps/farside type
+  install "$root/tests/package/reuse_objects.py" "$reuse"
+  mkdir "$work/objects"
+  "$reuse" save "$work/objects" "$root" "$build"
+  type=$(sed -n 's/^CMAKE_BUILD_TYPE:[A-Z]*=//p' "$build/CMakeCache.txt")
+  # The count of tests shows that none is Farside's.
+  build_project 8 -DGIT_URL="file://$work/farside.git" -DCMAKE_BUILD_TYPE="$type" \
+    -DCMAKE_{C,CXX}_COMPILER_LAUNCHER="$reuse;launch;$work/objects;$fetched-src;$fetched-build" \
     -DFARSIDE_WITHOUT='verbs;udapl;ucx;ofi;pmix'
   as_user b/_deps/farside-build/bin/oshrun -n 2 --transport verbs b/fully_static 2>"$work/log" &&
     return 1
