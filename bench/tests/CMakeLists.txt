@@ -38,3 +38,4 @@ set_tests_properties(bench_all_to_all PROPERTIES
 
 get_directory_property(tests TESTS)
 set_tests_properties(${tests} PROPERTIES TIMEOUT 120)
+farside_load(TWO_CORES ${tests})

@@ -11,3 +11,4 @@ target_compile_definitions(oshinfo_test PRIVATE
 
 add_test(NAME oshinfo_test COMMAND oshinfo_test --gtest_brief=1)
 set_tests_properties(oshinfo_test PROPERTIES TIMEOUT 300)
+farside_load(ALONE oshinfo_test) # It looks for the slowest pair of PEs.

@@ -13,6 +13,7 @@ set(unruly UNRULY="$<TARGET_FILE:farside-unruly>")
 farside_test(deaths_test deaths_test.cpp LINK running_job NEEDS doomed dying)
 target_compile_definitions(deaths_test PRIVATE
   DOOMED="$<TARGET_FILE:doomed>" DYING="$<TARGET_FILE:dying>" ${unruly})
+farside_load(TWO_CORES deaths_test)
 
 farside_test(debuggers_test debuggers_test.cpp NEEDS debugged wrappers)
 string(COMPARE NOTEQUAL "${FARSIDE_SANITIZE}" "" sanitized)
@@ -28,3 +29,5 @@ add_test(NAME isolation_of_jobs COMMAND ${isolation} --gtest_filter=-AnotherUser
 add_test(NAME isolation_of_users
          COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/with-two-users ${isolation} --gtest_filter=AnotherUser.*)
 set_tests_properties(isolation_of_jobs isolation_of_users PROPERTIES TIMEOUT 300 SKIP_RETURN_CODE 77)
+# They read /proc/net/unix, which skips rows while other sockets come and go.
+farside_load(ALONE isolation_of_jobs isolation_of_users)

@@ -27,3 +27,4 @@ target_compile_definitions(launch_test PRIVATE
 add_test(NAME launch_one_node COMMAND launch_test --gtest_brief=1 --gtest_filter=-*ThreeNodes.*)
 add_test(NAME launch_three_nodes COMMAND launch_test --gtest_brief=1 --gtest_filter=*ThreeNodes.*)
 set_tests_properties(launch_one_node launch_three_nodes PROPERTIES TIMEOUT 300)
+farside_load(ONE_CORE launch_one_node launch_three_nodes)

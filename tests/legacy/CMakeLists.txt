@@ -1,6 +1,5 @@
 # The programs in programs/ and fortran/ are built by the tests, as their owners would build them.
 farside_test(legacy_test
-  builder.cpp
   exit_test.cpp
   fortran_test.cpp
   link_test.cpp
@@ -22,3 +21,4 @@ add_test(NAME legacy_symbols
          COMMAND bash ${CMAKE_CURRENT_SOURCE_DIR}/check_symbols.sh ${FARSIDE_LIB_DIR}
                  ${PROJECT_BINARY_DIR}/shmem/generated/public_names.txt
                  $<BOOL:${FARSIDE_VISIBILITY}> $<BOOL:${FARSIDE_WEAK_SYMBOLS}>)
+farside_load(ONE_CORE legacy_headers legacy_symbols)

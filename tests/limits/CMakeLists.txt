@@ -10,3 +10,4 @@ string(COMPARE NOTEQUAL "${FARSIDE_SANITIZE}" "" sanitized)
 target_compile_definitions(limits_test PRIVATE SANITIZED=${sanitized}
   HUNGRY="$<TARGET_FILE:hungry>" HUNGRY_ARCHIVE="$<TARGET_FILE:hungry_archive>"
   UNRULY="$<TARGET_FILE:farside-unruly>")
+farside_load(TWO_CORES limits_test)

@@ -31,7 +31,6 @@ foreach(program backlogs crowds disagreements early_data long_lists mismatches o
 endforeach()
 
 farside_test(mpi_job_test job_test.cpp removed_names_test.cpp wrong_tag_test.cpp
-  ../legacy/builder.cpp
   NEEDS mpi_wrong_tag mpi_scenarios mpi_steps mpi_sessions wrappers oshrun farside-unruly)
 target_compile_definitions(mpi_job_test PRIVATE
   SCENARIOS="$<TARGET_FILE:mpi_scenarios>" STEPS="$<TARGET_FILE:mpi_steps>" UNRULY="${unruly}"
@@ -55,6 +54,8 @@ target_compile_definitions(mpi_pressure_test PRIVATE UNRULY="${unruly}"
   LONG_LISTS="$<TARGET_FILE:mpi_long_lists>"
   EARLY_DATA="$<TARGET_FILE:mpi_early_data>" SECOND_LIFE="$<TARGET_FILE:mpi_second_life>"
   OPERATION_THREAD="$<TARGET_FILE:mpi_operation_thread>" SANITIZERS="${FARSIDE_SANITIZE}")
+farside_load(TWO_CORES mpi_pressure_test)
+farside_load(SLEEPS mpi_mismatches_test)
 
 # ---- The suite -----------------------------------------------------------------------------------
 

@@ -21,6 +21,16 @@ set(faults $<TARGET_FILE:faults_test> --gtest_brief=1)
 function(farside_network_test name)
   add_test(NAME ${name} COMMAND ${ARGN})
   set_tests_properties(${name} PROPERTIES TIMEOUT 600)
+  if(name MATCHES "work_|_cache$|tiers")
+    # They count packets and requests, and only operations that follow closely share one.
+    farside_load(ALONE ${name})
+  elseif(name MATCHES ^faults_)
+    farside_load(SLEEPS ${name})
+  elseif(name MATCHES ^lab_faults_)
+    farside_load(ONE_CORE ${name})
+  else()
+    farside_load(TWO_CORES ${name})
+  endif()
 endfunction()
 
 # ---- With the unruly component -------------------------------------------------------------------

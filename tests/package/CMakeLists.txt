@@ -12,3 +12,5 @@ endforeach()
 
 add_test(NAME package_left_out
          COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/left_out.sh ${FARSIDE_FOLDER_OF_pmix_h})
+farside_load(ONE_CORE package_from_deb package_left_out)
+farside_load(TWO_CORES package_from_git)

@@ -17,7 +17,7 @@ from os import execvp
 from pathlib import Path
 
 # What differs between the builds, and leaves the code as it is.
-IGNORED = {"-Werror", "-Winvalid-pch", "-MD"}
+IGNORED = {"-Werror", "-Winvalid-pch", "-Wno-error=invalid-pch", "-MD"}
 IGNORED_WITH_VALUE = {"-o", "-MT", "-MF"}
 
 

@@ -26,6 +26,7 @@ target_link_libraries(shmem_suite PRIVATE suite_harness)
 function(farside_suite name pes)
   add_test(NAME suite_${name}_${pes} COMMAND oshrun -n ${pes} ${ARGN} $<TARGET_FILE:shmem_suite>)
   set_tests_properties(suite_${name}_${pes} PROPERTIES TIMEOUT 300)
+  farside_load(TWO_CORES suite_${name}_${pes})
 endfunction()
 
 foreach(pes 1 2 3 8)
@@ -70,3 +71,5 @@ target_compile_definitions(wrong_regions_test PRIVATE
 
 farside_coverage_test(every_function_is_called shmemx.h 1794
                       $<TARGET_FILE:shmem_suite> $<TARGET_FILE:scenarios>)
+
+farside_load(SLEEPS mistakes_test wrong_exchanges_test wrong_regions_test)

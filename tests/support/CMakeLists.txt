@@ -1,7 +1,8 @@
-add_library(farside_test_support STATIC command.cpp job.cpp)
+add_library(farside_test_support STATIC command.cpp job.cpp ../legacy/builder.cpp)
 target_include_directories(farside_test_support PUBLIC ${PROJECT_SOURCE_DIR})
 target_compile_definitions(farside_test_support PUBLIC
   FARSIDE_BUILD_DIR="${PROJECT_BINARY_DIR}" FARSIDE_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+target_compile_definitions(farside_test_support PRIVATE SANITIZERS="${FARSIDE_SANITIZE}")
 target_link_libraries(farside_test_support PUBLIC GTest::gtest GTest::gmock)
 # Optimising GoogleTest's macros triples the time to compile them.
 target_compile_options(farside_test_support PUBLIC $<$<COMPILE_LANGUAGE:CXX>:-O0>)
@@ -24,4 +25,5 @@ function(farside_test name)
   endif()
   add_test(NAME ${name} COMMAND ${name} --gtest_brief=1)
   set_tests_properties(${name} PROPERTIES TIMEOUT 300)
+  farside_load(ONE_CORE ${name})
 endfunction()

@@ -1,0 +1,22 @@
+# How the tests share the machine.
+
+enable_testing()
+
+# farside_load(LOAD TEST...)
+# tools/configure.sh gives ctest two slots for each core, and one more. The widest tests start first,
+# so that those which sleep fill the gaps.
+#
+#   ALONE       the result depends on timing, or on what else runs on the machine
+#   TWO_CORES   a job whose PEs spin, or the lab's guest with such a job in it
+#   ONE_CORE    mostly one process at a time, such as a compiler
+#   SLEEPS      mostly waits out time limits, as that of a failed job
+function(farside_load load)
+  set(ALONE RUN_SERIAL ON COST 4)
+  set(TWO_CORES PROCESSORS 4 COST 3)
+  set(ONE_CORE PROCESSORS 2 COST 2)
+  set(SLEEPS PROCESSORS 1 COST 1)
+  if(NOT load MATCHES "^(ALONE|TWO_CORES|ONE_CORE|SLEEPS)$")
+    message(FATAL_ERROR "farside_load: '${load}' is no load.")
+  endif()
+  set_tests_properties(${ARGN} PROPERTIES ${${load}})
+endfunction()
