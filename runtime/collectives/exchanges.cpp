@@ -116,16 +116,17 @@ void all_to_all(const Members& members, std::byte* dest, const std::byte* source
   members.schedule.copy(dest + own, source + own, block_bytes);
 }
 
-/// Each rank starts with another peer, so that none is flooded.
+/// Each rank starts with another peer, so that none is flooded. The sends come first: a peer that
+/// is cleared to send before it has heard of this rank's data would answer only behind its own.
 void exchange_pairwise(const Members& members, BlockOf dest, BlockOf source) {
-  for (int distance = 1; distance < members.size(); ++distance) {
-    members.schedule.receive(members.pe(members.ahead(-distance)), dest(members.ahead(-distance)));
-  }
   std::array<Step, tuning::kOpenSends> open{};
   for (int distance = 1; distance < members.size(); ++distance) {
     const int rank = members.ahead(distance);
     Step& last = open[static_cast<std::size_t>(distance) % open.size()];
     last = members.schedule.send(members.pe(rank), source(rank), {last});
+  }
+  for (int distance = 1; distance < members.size(); ++distance) {
+    members.schedule.receive(members.pe(members.ahead(-distance)), dest(members.ahead(-distance)));
   }
 }
 
