@@ -65,6 +65,17 @@ void check_overlap(Routine routine, const Target& target, const void* dest, cons
   word.atomic({update.op, kBytes, signal.value, 0}, nullptr, Buffer::on_return);
 }
 
+/// The channel takes both at once, and so can send them together.
+void put_with_remote_signal(void* dest, const void* source, std::size_t bytes, Signal signal,
+                            int pe, shmem_ctx_t ctx, Routine routine, Buffer buffer) {
+  constexpr std::size_t kBytes = sizeof signal.value;
+  const Target target = resolve(routine, ctx, "dest", dest, bytes, pe, Access::write);
+  const Target word = resolve(routine, ctx, "sig_addr", signal.address, kBytes, pe, Access::write);
+  require_aligned(routine, "sig_addr", signal.address, kBytes);
+  const AtomicOp op = signal.op == SHMEM_SIGNAL_ADD ? AtomicOp::add : AtomicOp::set;
+  target.put_with_signal(source, bytes, buffer, word, {op, kBytes, signal.value, 0});
+}
+
 [[gnu::noinline]] void resolve_and_get(void* dest, const void* source, std::size_t bytes, int pe,
                                        shmem_ctx_t ctx, Routine routine, Buffer buffer) noexcept {
   if (is_empty(routine, bytes)) return;
@@ -134,6 +145,9 @@ void put_with_signal(void* dest, const void* source, std::size_t bytes, Signal s
     copy_bytes(mapped, source, bytes);  // The atomic's release orders the signal after it.
   } else if (library(routine).job().checks_fully()) {
     return put_with_checked_signal(dest, source, bytes, signal, pe, ctx, routine, buffer);
+  } else if (const Job& job = current_library->job();
+             bytes > 0 && peer >= 0 && peer < job.size() && !job.node().contains(peer)) {
+    return put_with_remote_signal(dest, source, bytes, signal, pe, ctx, routine, buffer);
   } else if (bytes > 0) {
     put_slowly(dest, source, bytes, pe, ctx, routine, buffer);
     if (Channel* channel = library(routine).context(routine, ctx).channel.get()) {

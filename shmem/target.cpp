@@ -4,19 +4,6 @@
 
 namespace farside::shmem {
 
-void Target::put(const void* source, std::size_t bytes, Buffer buffer) const noexcept {
-  if (mapped_) return copy_bytes(mapped_, source, bytes);
-  if (private_parts()) return put_strided(source, {bytes, 1, 0, 0});
-  context.channel->put(pe, on_network(), source, bytes, buffer);
-}
-
-void Target::get(void* dest, std::size_t bytes, Buffer buffer) const noexcept {
-  if (private_parts() && !mapped_) return get_strided(dest, {bytes, 1, 0, 0});
-  if (!mapped_) return context.channel->get(pe, dest, on_network(), bytes, buffer);
-  copy_bytes(dest, mapped_, bytes);
-  farside_complete_loads();
-}
-
 void Target::put_strided(const void* source, const Strided& shape) const noexcept {
   if (mapped_) return copy_strided(mapped_, source, shape);
   if (PrivateParts* parts = private_parts()) {
@@ -55,8 +42,8 @@ void Target::atomic(const AtomicRequest& request, void* fetched, Buffer buffer) 
   apply_atomic(request, mapped_, fetched);
 }
 
-Target resolve(Routine routine, shmem_ctx_t ctx, const char* argument, const void* address,
-               std::size_t bytes, int pe, Access access) noexcept {
+Target resolve_with_checks(Routine routine, shmem_ctx_t ctx, const char* argument,
+                           const void* address, std::size_t bytes, int pe, Access access) noexcept {
   Library& state = library(routine);
   Context& context = state.context(routine, ctx);
   require_rank(routine, "pe", pe, context.pes.size());

@@ -34,8 +34,23 @@ class Target {
     return part_ ? object_.address + part_->address : object_.address;
   }
 
-  void put(const void* source, std::size_t bytes, Buffer buffer) const noexcept;
-  void get(void* dest, std::size_t bytes, Buffer buffer) const noexcept;
+  void put(const void* source, std::size_t bytes, Buffer buffer) const noexcept {
+    if (mapped_) return copy_bytes(mapped_, source, bytes);
+    if (private_parts()) return put_strided(source, {bytes, 1, 0, 0});
+    context.channel->put(pe, on_network(), source, bytes, buffer);
+  }
+  void get(void* dest, std::size_t bytes, Buffer buffer) const noexcept {
+    if (private_parts() && !mapped_) return get_strided(dest, {bytes, 1, 0, 0});
+    if (!mapped_) return context.channel->get(pe, dest, on_network(), bytes, buffer);
+    copy_bytes(dest, mapped_, bytes);
+    farside_complete_loads();
+  }
+  /// Only on another node.
+  void put_with_signal(const void* source, std::size_t bytes, Buffer buffer, const Target& word,
+                       const AtomicRequest& update) const noexcept {
+    context.channel->put_with_signal(pe, on_network(), source, bytes, buffer, word.on_network(),
+                                     update);
+  }
   void put_strided(const void* source, const Strided& shape) const noexcept;
   void get_strided(void* dest, const Strided& shape) const noexcept;
   /// `fetched` is null, or takes the word's earlier value.
@@ -59,8 +74,22 @@ class Target {
   std::byte* mapped_ = nullptr;
 };
 
-/// The slow path of every one-sided operation.
-Target resolve(Routine routine, shmem_ctx_t ctx, const char* argument, const void* address,
-               std::size_t bytes, int pe, Access access) noexcept;
+/// `resolve`, with a message for each mistake.
+Target resolve_with_checks(Routine routine, shmem_ctx_t ctx, const char* argument,
+                           const void* address, std::size_t bytes, int pe, Access access) noexcept;
+
+/// The slow path of every one-sided operation. It is the usual one between nodes.
+[[gnu::always_inline]] inline Target resolve(Routine routine, shmem_ctx_t ctx, const char* argument,
+                                             const void* address, std::size_t bytes, int pe,
+                                             Access access) noexcept {
+  Library& state = library(routine);
+  Job& job = state.job();
+  if (ctx == SHMEM_CTX_DEFAULT && pe >= 0 && pe < job.size() && !job.checks_fully()) {
+    if (const Span heap = job.pool().heap(); heap.contains(address, bytes)) {
+      return {job, state.default_context(), pe, {{Segment::heap, heap.offset_of(address)}}};
+    }
+  }
+  return resolve_with_checks(routine, ctx, argument, address, bytes, pe, access);
+}
 
 }  // namespace farside::shmem

@@ -29,7 +29,7 @@ inline constexpr std::size_t kEndpointDepth = 64;
 inline constexpr std::size_t kQueueDepth = 256;
 
 /// The longest `Request::head`.
-inline constexpr std::size_t kHeadBytes = 24;
+inline constexpr std::size_t kHeadBytes = 48;
 
 /// Random, and known only to the job's PEs.
 using Secret = std::array<std::uint64_t, 2>;
@@ -67,8 +67,8 @@ class Host {
 
   /// Saves a copy on a device without RDMA. When all earlier packets have been received or placed,
   /// `Device::poll` may offer one with a head, whatever locks it holds. If this takes the body,
-  /// only the head goes to `receive`.
-  virtual bool try_place(Bytes /*head*/, Bytes /*body*/) { return false; }
+  /// only what it leaves of the head goes to `receive`.
+  virtual bool try_place(Bytes& /*head*/, Bytes /*body*/) { return false; }
 
   /// Asks to be polled within about a millisecond, even if the program makes no further call.
   virtual void poll_soon() = 0;
@@ -153,6 +153,7 @@ class Endpoint : Pinned {
   /// The key is no longer used. Those that remain end with the endpoint.
   virtual void detach(std::uint64_t /*key*/) {}
 
+  /// Under `Traits::has_doorbell`, the request may wait for its queue's `ring`.
   virtual void post(const Request& request) = 0;
 };
 
@@ -162,6 +163,9 @@ class Queue : Pinned {
   virtual ~Queue() = default;
 
   virtual std::unique_ptr<Endpoint> connect(int pe, const std::string& address) = 0;
+
+  /// Starts all that has been posted. An adapter takes several requests for the price of one.
+  virtual void ring() {}
 
   /// Gives the tokens of completed requests, and returns how many.
   virtual std::size_t poll(std::span<void*> tokens) = 0;
@@ -181,6 +185,7 @@ struct Traits {
   static constexpr std::size_t kLongestTransfer = 8 << 20;
   std::size_t max_transfer = kLongestTransfer;
   bool has_atomics = false;
+  bool has_doorbell = false;  ///< Without one, `Queue::ring` is never needed, and saves nothing.
   /// Without it, as on TCP, the device is given only sends, of any memory. One that carries a
   /// part of a long put may have `max_transfer` bytes.
   bool has_rdma = true;

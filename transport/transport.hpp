@@ -76,6 +76,11 @@ class Channel : Pinned {
 
   virtual void put(int pe, SymmetricAddress dest, const void* source, std::size_t bytes,
                    Buffer buffer) = 0;
+  /// A put that is not empty, and then an add or a set on `word`, of 8 bytes. The set is a plain
+  /// write, and so atomic only with other sets and with reads.
+  virtual void put_with_signal(int pe, SymmetricAddress dest, const void* source, std::size_t bytes,
+                               Buffer buffer, SymmetricAddress word,
+                               const AtomicRequest& update) = 0;
   virtual void get(int pe, void* dest, SymmetricAddress source, std::size_t bytes,
                    Buffer buffer) = 0;
 

@@ -103,6 +103,10 @@ class FakeNetwork final : public Fabric, private Channel {
 
   static void refuse() { check(false, "the messenger never waits for a channel"); }
   void put(int, SymmetricAddress, const void*, std::size_t, Buffer) override { refuse(); }
+  void put_with_signal(int, SymmetricAddress, const void*, std::size_t, Buffer, SymmetricAddress,
+                       const AtomicRequest&) override {
+    refuse();
+  }
   void get(int, void*, SymmetricAddress, std::size_t, Buffer) override { refuse(); }
   void put_strided(int, SymmetricAddress, const void*, const Strided&) override { refuse(); }
   void get_strided(int, void*, SymmetricAddress, const Strided&) override { refuse(); }

@@ -97,6 +97,7 @@ struct Call {
   void post(Request request) {
     request.token = this;
     endpoint->post(request);
+    queue->ring();
     ++unfinished;
   }
   bool has_finished() {

@@ -4,6 +4,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include <array>
 #include <atomic>
 #include <csignal>
 #include <cstdlib>
@@ -292,6 +293,26 @@ TEST(Packing, ABatchLeavesThoughItsSenderMakesNoFurtherCall) {
   }
 }
 
+TEST(Packing, ABurstLeavesThoughItsSenderMakesNoFurtherCall) {
+  constexpr std::size_t kPuts = 5;
+  const Buffer buffer(kPuts * kKiB + 8);
+  long* words = buffer.as<long>();
+  long& answer = words[kPuts * kKiB / 8];
+  for (long round = 1; round <= 20; ++round) {
+    const std::vector<long> source(kKiB / 8, round);
+    if (my_pe() == 0) {
+      for (std::size_t i = 0; i < kPuts; ++i) {
+        shmem_putmem_nbi(buffer.at(i * kKiB), source.data(), kKiB, 1);
+      }
+      spin_until(answer, round);
+    } else if (my_pe() == 1) {
+      for (std::size_t i = 0; i < kPuts * kKiB / 8; ++i) spin_until(words[i], round);
+      shmem_long_p(&answer, round, 0);
+    }
+    shmem_barrier_all();
+  }
+}
+
 TEST(Packing, AFenceKeepsALargePutBehindPackedOnes) {
   constexpr std::size_t kBytes = 64 * kKiB;
   const Buffer buffer(kBytes);
@@ -340,6 +361,36 @@ TEST(Tcp, TheFirstUpdateGoesAtOnceAndThoseThatFollowTravelTogether) {
     EXPECT_EQ(shmem_long_atomic_fetch(buffer.as<long>(), 1), kUpdates);
     EXPECT_LT(tally["work_requests"], kUpdates / 10);
   });
+}
+
+TEST(Tcp, APutAndItsSignalAreOnePacket) {
+  const Buffer buffer(16);
+  alone_on_first_pe([&] {
+    for (const int op : {SHMEM_SIGNAL_SET, SHMEM_SIGNAL_ADD}) {
+      shmem_long_g(buffer.as<long>(), 1);
+      const Tally tally;
+      shmem_putmem_signal(buffer.at(8), noise(0), 8, buffer.as<std::uint64_t>(), 3, op, 1);
+      EXPECT_EQ(tally["work_requests"], 1);
+      EXPECT_EQ(tally["packed_operations"], 0);
+    }
+    EXPECT_EQ(shmem_long_g(buffer.as<long>(), 1), 6);
+  });
+}
+
+// Its first bytes travel apart from the rest.
+TEST(Tcp, ALongPutFromTheStartOfAPageArrivesWhole) {
+  constexpr std::size_t kBytes = 64 * kKiB;
+  alignas(4096) std::array<std::byte, kBytes> source;
+  const Buffer buffer(kBytes + 8);
+  for (std::size_t offset = 0; offset < 8; ++offset) {
+    std::memcpy(source.data(), noise(0, offset), kBytes);
+    if (my_pe() == 0) shmem_putmem(buffer.at(offset), source.data(), kBytes, 1);
+    shmem_barrier_all();
+    if (my_pe() == 1) {
+      EXPECT_TRUE(same_bytes(buffer.at(offset), source.data(), kBytes)) << offset;
+    }
+    shmem_barrier_all();
+  }
 }
 
 TEST(Tcp, ScatteredReadsSharePacketsAndSoDoTheirReplies) {

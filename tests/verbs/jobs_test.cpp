@@ -57,6 +57,10 @@ TEST(Jobs, PutsAndSignalsArriveWithoutInlineDataAndUnderRelaxedOrdering) {
                       {"STAND_IN_LACKS_INLINE=1", "FARSIDE_VERBS_RELAXED_ORDERING=1"}));
 }
 
+TEST(Jobs, ABurstRingsOneDoorbellAndALonePutWaitsForNone) {
+  expect_quiet_success(run_on_stand_in(2, {"--transport", "verbs", BURSTS}, {}));
+}
+
 // Three each way, and one for datagrams.
 TEST(Jobs, VerbsStaysWithinTheAdaptersQueuePairs) {
   expect_quiet_success(run_on_stand_in(6, {"--transport", "verbs", ALL_TO_ALL},

@@ -44,6 +44,7 @@ struct State {
   Seen seen;
 };
 State& state = *new State{};
+thread_local std::vector<int>* chains = nullptr;
 
 template <class Function>
 Function* real(const char* name) {
@@ -112,12 +113,16 @@ int query_device(ibv_context* context, const ibv_query_device_ex_input* input,
 }
 
 int post_send(ibv_qp* pair, ibv_send_wr* request, ibv_send_wr** refused) {
-  if ((request->send_flags & IBV_SEND_INLINE) != 0 && number("STAND_IN_LACKS_INLINE"))
-    return EINVAL;
-  if (pair->qp_type == IBV_QPT_RC) {
-    list(state.seen.requests, *request);
+  int length = 0;
+  for (const ibv_send_wr* link = request; link; link = link->next, ++length) {
+    if ((link->send_flags & IBV_SEND_INLINE) != 0 && number("STAND_IN_LACKS_INLINE")) return EINVAL;
+    if (pair->qp_type != IBV_QPT_RC) continue;
+    list(state.seen.requests, *link);
     const std::lock_guard lock(state.mutex);
-    if (request->opcode == IBV_WR_SEND) state.seen.sent_bytes += request->sg_list->length;
+    if (link->opcode == IBV_WR_SEND) state.seen.sent_bytes += link->sg_list->length;
+  }
+  if (pair->qp_type == IBV_QPT_RC) {
+    if (chains) chains->push_back(length);
   } else if (const long period = number("STAND_IN_LOST_DATAGRAMS")) {
     const std::lock_guard lock(state.mutex);
     if (static_cast<long>(state.random()) % period == 0) {
@@ -131,6 +136,8 @@ int post_send(ibv_qp* pair, ibv_send_wr* request, ibv_send_wr** refused) {
 }  // namespace
 
 Seen& seen() { return state.seen; }
+
+void list_chains(std::vector<int>* lengths) { chains = lengths; }
 
 #pragma GCC visibility push(default)
 extern "C" {

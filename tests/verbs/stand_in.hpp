@@ -41,4 +41,8 @@ struct Seen {
 
 [[gnu::visibility("default")]] Seen& seen();
 
+/// Until it is given null, each of this thread's posts on a reliable connection adds the number of
+/// its requests.
+[[gnu::visibility("default")]] void list_chains(std::vector<int>* lengths);
+
 }  // namespace farside::test

@@ -18,24 +18,35 @@ constexpr std::size_t kMostSpareBytes = 1 << 20;
 
 }  // namespace
 
-/// Whether a small operation should wait for others. The first ones after a wait go at once.
-bool NetworkChannel::joins_run(Route& route) const {
-  if (route.packet && route.run_length > route.unpacked) return true;
-  if (!shared_.host.settings().packing) return false;
-  if (batch_sessions_ > 0) return true;
-
+bool NetworkChannel::joins_timed_run(Route& route, bool has_polled) const {
   const auto now = std::chrono::steady_clock::now();
-  const auto gap = now - std::exchange(route.run_time, now);
-  const bool has_polled = shared_.polls.has_beaten_since(route.polls_seen);
+  const auto last = std::exchange(route.run_time, now);
+  const auto gap = has_rdma_ && last == decltype(last){} ? 0ns : now - last;
   const bool has_spun =
       shared_.operations.has_beaten_since(route.arrivals_seen) && gap > kShortestSpin;
-  if (route.run_length == 0 || has_polled || has_spun || gap > kLongestGapInRun) {
+  if (has_polled || route.run_length == 0 || has_spun || gap > kLongestGapInRun) {
     route.run_length = 0;
-    // An adapter works on 16 requests at once. On TCP each costs a system call, but a program that
-    // waits by spinning on its memory would leave its data and flag unsent.
-    route.unpacked = has_rdma_ ? 16 : has_spun && !has_polled ? 4 : 1;
+    // On TCP each costs a system call, but a program that waits by spinning on its memory would
+    // leave its data and flag unsent.
+    route.unpacked = has_rdma_ ? kUnpackedWithRdma : has_spun && !has_polled ? 4 : 1;
   }
   return ++route.run_length > route.unpacked;
+}
+
+/// After a non-blocking transfer. The first of a burst starts at once, and the others wait for one
+/// doorbell, as small operations wait for one packet.
+void NetworkChannel::hold_in_burst(Route& route, std::size_t bytes) {
+  // Beside the time that a longer one takes, a doorbell is nothing.
+  if (!holds_bursts_ || bytes > kPacketBytes || route.has_backlog() || route.packet) return;
+  const bool has_polled = shared_.polls.has_beaten_since(burst_polls_seen_);
+  const bool follows = std::exchange(burst_route_, &route) == &route && !has_polled;
+  if (batch_sessions_ == 0 && !(follows && queue_.is_holding())) {
+    if (!follows) queue_.ring();
+    const auto now = std::chrono::steady_clock::now();
+    if (now - std::exchange(burst_time_, now) > kLongestGapInRun || !follows) return;
+  }
+  queue_.hold();
+  note_active(route);
 }
 
 PacketBuilder& NetworkChannel::packet_for(Route& route, std::size_t data_bytes,
@@ -102,7 +113,7 @@ void NetworkChannel::request_reply(Route& route, RequestNumber request) {
 
 bool NetworkChannel::try_send(int pe, std::size_t bytes, FunctionRef<void(std::byte*)> fill,
                               Dispatch when) {
-  const Lock lock(mutex_);
+  const Lock lock(queue_);
   Route& route = route_to(pe);
   if (route.packet && !route.packet->has_room_for(bytes, 0) && route.has_backlog()) {
     advance(route);
@@ -117,7 +128,7 @@ bool NetworkChannel::try_send(int pe, std::size_t bytes, FunctionRef<void(std::b
 }
 
 void NetworkChannel::send_urgent(int pe, const PacketHeader& header, Bytes payload) {
-  const Lock lock(mutex_);
+  const Lock lock(queue_);
   submit(find_route(pe),
          {.kind = Operation::Kind::send,
           .local = span_of(payload.data(), payload.size()),
@@ -127,7 +138,7 @@ void NetworkChannel::send_urgent(int pe, const PacketHeader& header, Bytes paylo
 }
 
 void NetworkChannel::take_reply(int pe, Bytes reply) {
-  const Lock lock(mutex_);
+  const Lock lock(queue_);
   const auto found = routes_.find(pe);
   PacketReader::require(
       found != routes_.end() && found->second.replies < found->second.posted_requests,
@@ -146,7 +157,7 @@ void NetworkChannel::take_reply(int pe, Bytes reply) {
 }
 
 void NetworkChannel::use_ring(int pe, Bytes offer) {
-  const Lock lock(mutex_);
+  const Lock lock(queue_);
   Route& route = find_route(pe);
   route.ring.shape = {};
   if (offer.empty()) return;
@@ -161,7 +172,7 @@ void NetworkChannel::use_ring(int pe, Bytes offer) {
 
 void NetworkChannel::note_ring_reads(int pe, std::uint32_t theirs, std::uint32_t own,
                                      std::uint32_t batch) {
-  const Lock lock(mutex_);
+  const Lock lock(queue_);
   Route& route = find_route(pe);
   route.ring.their_reads = theirs;
   route.ring.own_reads = own;

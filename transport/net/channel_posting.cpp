@@ -25,9 +25,13 @@ bool needs_confirming(const PacketHeader& header, const Settings& settings) {
          (header.kind != PacketHeader::Kind::reply && header.kind != PacketHeader::Kind::credit);
 }
 
-bool holds(const RegionKey& region, SymmetricAddress address) {
-  return region.first.segment == address.segment &&
-         std::uint64_t{address.offset} - region.first.offset < region.bytes;
+/// On AMD's Zen 3 and 4 the kernel copies ten times more slowly to a place that is up to 31 bytes
+/// further into its page than the source. A socket's short header does just that to a buffer that
+/// starts a page. So such a put's first bytes travel in the head, up to an aligned word.
+std::size_t lead_of(Span piece, SymmetricAddress dest) {
+  constexpr std::size_t kLongestLead = kHeadBytes - sizeof(PacketHeader);
+  const bool starts_page = Span{}.offset_of(piece.base) % 4096 < 16;
+  return starts_page && piece.bytes > kLongestLead ? kLongestLead - dest.offset % 8 : 0;
 }
 
 }  // namespace
@@ -62,7 +66,7 @@ bool NetworkChannel::poll() {
     channels_to_poll &= ~(std::uint64_t{1} << number_);
     return false;
   }
-  const Lock lock(mutex_);
+  const Lock lock(queue_);
   return advance();
 }
 
@@ -95,7 +99,7 @@ void NetworkChannel::drain(Route& route) {
 
 bool NetworkChannel::waits_for_atomic() {
   if (!is_active_ || !shared_.atomics_by_device) return false;
-  const Lock lock(mutex_);
+  const Lock lock(queue_);
   return std::ranges::any_of(active_, [](Route* route) {
     return route->has_backlog() && route->connection.has_open_atomic();
   });
@@ -128,11 +132,8 @@ void NetworkChannel::close_connection(Route& route) {
               false);
 }
 
-bool NetworkChannel::has_room(Route& route) {
-  if (route.is_closing) return false;
-  Connection& connection = route.connection;
-  return queue_.has_room(connection) ||
-         (connection.is_open() && queue_.poll() && queue_.has_room(connection));
+bool NetworkChannel::make_room(Connection& connection) {
+  return connection.is_open() && queue_.poll() && queue_.has_room(connection);
 }
 
 /// Does as much as it can, and returns whether that was all.
@@ -169,7 +170,7 @@ bool NetworkChannel::start(Route& route, Operation& operation) {
       }
       route.left_to_copy = 0;
       return true;
-    case Kind::atomic: return start_atomic(route, operation);
+    case Kind::atomic: return post_atomic(route, operation);
     case Kind::fence:
       if (route.has_unflushed_writes || !connection.has_finished(route.last_direct)) {
         connection.fence();
@@ -218,10 +219,18 @@ void NetworkChannel::post_packet(Route& route, PacketHeader header, Span payload
                                         .head = bytes_of(head)});
     return count(Counter::eager_rdma_messages);
   }
+  struct {
+    PacketHeader header;
+    std::array<std::byte, kHeadBytes - sizeof(PacketHeader)> lead;
+  } head{header, {}};
+  const std::size_t lead = header.kind == PacketHeader::Kind::put
+                               ? lead_of(payload, std::bit_cast<SymmetricAddress>(header.tag))
+                               : 0;
+  std::copy_n(payload.base, lead, head.lead.begin());
   const Request send{.kind = Request::Kind::send,
-                     .local = payload,
+                     .local = {payload.base + lead, payload.bytes - lead},
                      .fence = header.kind == PacketHeader::Kind::ring_return,
-                     .head = bytes_of(header),
+                     .head = bytes_of(head).first(sizeof header + lead),
                      .is_borrowed = is_borrowed};
   if (is_borrowed) {
     route.last_direct = queue_.post_in_place(route.connection, send);
@@ -285,15 +294,11 @@ std::size_t NetworkChannel::post_piece(Route& route, Operation& operation) {
   } else {
     route.last_direct = queue_.post_for_result(route.connection, request, rest.base, bytes);
   }
-  if (writes) {
-    route.has_unflushed_writes = true;
-    route.last_written = *remote;
-    route.unconfirmed = route.connection.posted();
-  }
+  if (writes) route.note_write(*remote);
   return bytes;
 }
 
-bool NetworkChannel::start_atomic(Route& route, const Operation& operation) {
+bool NetworkChannel::post_atomic(Route& route, const Operation& operation) {
   const AtomicRequest& request = operation.atomic;
   void* fetched = operation.local.base;
   if (route.swap_attempt != 0) {
@@ -343,15 +348,10 @@ bool NetworkChannel::start_atomic(Route& route, const Operation& operation) {
 /// connection must have room.
 std::optional<RemoteAddress> NetworkChannel::locate(Route& route, SymmetricAddress address,
                                                     std::size_t& bytes) {
-  Route::RemoteRegion& region = route.latest_region;
-  if (!holds(region, address)) {
-    const auto after = route.regions.upper_bound(Route::order_of(address));
-    if (after != route.regions.begin()) region = std::prev(after)->second;
-  }
-  if (holds(region, address)) {
-    const std::size_t offset = address.offset - region.first.offset;
-    bytes = std::min(bytes, region.bytes - offset);
-    return RemoteAddress{region.address + offset, region.key};
+  if (const Route::RemoteRegion* region = route.region_of(address)) {
+    const std::size_t offset = region->offset_of(address);
+    bytes = std::min(bytes, region->bytes - offset);
+    return RemoteAddress{region->address + offset, region->key};
   }
   route.awaited_key = address;
   post_packet(route,
@@ -364,15 +364,15 @@ std::optional<RemoteAddress> NetworkChannel::locate(Route& route, SymmetricAddre
 }
 
 void NetworkChannel::take_key(int pe, Bytes key) {
-  const Lock lock(mutex_);
+  const Lock lock(queue_);
   const auto found = routes_.find(pe);
   PacketReader::require(found != routes_.end() && found->second.awaited_key,
                         "replies to no request");
   Route& route = found->second;
   const SymmetricAddress address = *std::exchange(route.awaited_key, std::nullopt);
   PacketReader reader(key);
-  const auto region = reader.take<RegionKey>();
-  if (!holds(region, address)) {
+  Route::RemoteRegion region{reader.take<RegionKey>()};
+  if (!region.holds(address)) {
     fatal("network",
           "PE %d has no symmetric memory at offset %#zx of its %s.\nUse only memory that all PEs "
           "have allocated.",
@@ -381,8 +381,8 @@ void NetworkChannel::take_key(int pe, Bytes key) {
           : address.segment == Segment::exposed ? "windows"
                                                 : "global variables");
   }
-  route.regions.emplace(Route::order_of(region.first),
-                        Route::RemoteRegion{region, route.connection.attach(reader.rest())});
+  region.key = route.connection.attach(reader.rest());
+  route.regions.emplace(Route::order_of(region.first), region);
   advance(route);
 }
 

@@ -15,8 +15,8 @@ constexpr unsigned kRegularPhases = 3;
 
 }  // namespace
 
-NetworkChannel::Path NetworkChannel::path_to(int pe, SymmetricAddress address, bool may_relay) {
-  if (may_relay && shared_.directory.has_relays() && address.segment != Segment::exposed) {
+NetworkChannel::Path NetworkChannel::path_with_relays(int pe, SymmetricAddress address) {
+  if (address.segment != Segment::exposed) {
     Route& target = find_route(pe);
     const auto [relay, place] = shared_.directory.relay_of(pe);
     if (!is_regular(target) && place > 0 && target.is_settled()) {

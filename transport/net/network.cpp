@@ -178,10 +178,15 @@ void Network::receive(Bytes packet) {
   sequencer_->arrive(header, reader.rest());
 }
 
-bool Network::try_place(Bytes head, Bytes body) {
-  const auto header = PacketReader(head).take<PacketHeader>();
+bool Network::try_place(Bytes& head, Bytes body) {
+  PacketReader reader(head);
+  const auto header = reader.take<PacketHeader>();
   if (header.kind != PacketHeader::Kind::put) return false;
-  records_->put(std::bit_cast<SymmetricAddress>(header.tag), body);
+  const auto dest = std::bit_cast<SymmetricAddress>(header.tag);
+  const Bytes lead = reader.rest();
+  if (!lead.empty()) records_->put(dest, lead);
+  records_->put(dest + lead.size(), body);
+  head = head.first(sizeof header);
   return true;
 }
 
@@ -218,7 +223,7 @@ void Network::handle(const PacketHeader& header, Bytes payload) {
 
 // ---- Progress -----------------------------------------------------------------------------------
 
-bool Network::poll_channels(std::uint64_t which) {
+[[gnu::noinline]] bool Network::poll_channels(std::uint64_t which) {
   bool worked = false;
   // A thread's bits may be from an earlier job, which had more channels.
   for (; which != 0 && std::countr_zero(which) < std::ssize(channels()); which &= which - 1) {
@@ -228,9 +233,10 @@ bool Network::poll_channels(std::uint64_t which) {
 }
 
 /// Those in which this thread has left work, and those that hold up others.
-bool Network::poll_own_channels() {
+[[gnu::always_inline]] inline bool Network::poll_own_channels() {
   const bool has_fetched = directory_.fetch_wanted();
-  return poll_channels(channels_to_poll | limit_->channels_with_recalls()) || has_fetched;
+  const std::uint64_t which = channels_to_poll | limit_->channels_with_recalls();
+  return (which != 0 && poll_channels(which)) || has_fetched;
 }
 
 bool Network::poll_arrivals() {
@@ -265,12 +271,21 @@ void Network::do_chores() {
   receiver_->serve();
   directory_.fetch_wanted();
   // A completion wakes nobody, and an atomic may hold back the next until it has one.
-  const auto deadline = Watchdog::Clock::now() + 1ms;
+  constexpr auto kRoundTrip = 20us;
+  const std::uint64_t polls = polls_.count();
+  const auto start = Watchdog::Clock::now();
   poll_channels(~std::uint64_t{0});
-  while (std::ranges::any_of(channels(), &NetworkChannel::waits_for_atomic) &&
-         Watchdog::Clock::now() < deadline) {
+  // A program that polls does this work itself.
+  for (auto moved = start; std::ranges::any_of(channels(), &NetworkChannel::waits_for_atomic) &&
+                           polls_.count() == polls;) {
+    const auto now = Watchdog::Clock::now();
+    if (now - start > 1ms) break;
+    // Whoever is to answer may need this core. A yield could give away a whole time slice.
+    if (around_.progress.crowded() || now - moved > kRoundTrip) {
+      std::this_thread::sleep_for(kRoundTrip);
+    }
     drive_device();
-    poll_channels(~std::uint64_t{0});
+    if (poll_channels(~std::uint64_t{0})) moved = Watchdog::Clock::now();
   }
   // What is left is its owners' work, until the next alarm.
   channels_to_poll = 0;

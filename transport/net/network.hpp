@@ -124,7 +124,7 @@ class Network final : public Fabric,
     return rdma_pool_->try_allocate(bytes, Reach::own_device);
   }
   void receive(Bytes packet) override;
-  bool try_place(Bytes head, Bytes body) override;
+  bool try_place(Bytes& head, Bytes body) override;
   void recall(int pe) override { limit_->recall(pe); }
   void warn(const std::string& message) override;
   void lose(int pe, const std::string& cause) override;
@@ -166,7 +166,7 @@ class Network final : public Fabric,
   std::array<std::shared_ptr<NetworkChannel>, kStreams> stream_owners_;
   std::array<std::atomic<NetworkChannel*>, kStreams> streams_{};
 
-  std::mutex arrivals_;  ///< For the device's arrivals, and the rest.
+  Mutex arrivals_;  ///< For the device's arrivals, and the rest.
   Receiver* receiver_ = nullptr;
   std::optional<Sequencer> sequencer_;
   std::optional<RecordHandler> records_;

@@ -59,66 +59,185 @@ NetworkChannel::NetworkChannel(Shared& shared, std::size_t number, Region memory
     : shared_(shared),
       number_(number),
       has_rdma_(shared.device.traits().has_rdma),
+      packs_(shared.host.settings().packing),
+      holds_bursts_(packs_ && shared.device.traits().has_doorbell),
       max_payload_(max_payload(shared.device.traits())),
       max_record_data_(max_payload_ - PacketBuilder::kLongestHead),
       largest_packed_(has_rdma_ ? kLargestPackedWithRdma
                                 : std::min(kLargestCopied, max_record_data_)),
       queue_(shared.device, memory, shared.directory, shared.limit) {}
 
-Route& NetworkChannel::find_route(int pe) {
-  return routes_.try_emplace(pe, pe, number_).first->second;
+Route& NetworkChannel::look_up_route(int pe) {
+  latest_pe_ = pe;
+  return *(latest_route_ = &routes_.try_emplace(pe, pe, number_).first->second);
 }
 
-/// For the program's next operation or message.
-Route& NetworkChannel::route_to(int pe) {
-  Route& route = find_route(pe);
+void NetworkChannel::catch_up(Route& route) {
   if (route.relayed != 0) join_relay(route);
   if (std::exchange(route.fences_seen, fences_) != fences_) fence(route);
-  return route;
+}
+
+// ---- Waiting ------------------------------------------------------------------------------------
+
+template <class Condition>
+void NetworkChannel::await(Lock& /*lock*/, Condition condition) {
+  queue_.ring();
+  for (Backoff backoff(shared_.progress); !condition() && !(advance() && condition());) {
+    queue_.unlock();
+    backoff.pause();
+    queue_.lock();
+  }
+}
+
+void NetworkChannel::await_ticket(Lock& lock, Route& route, Ticket ticket) {
+  await(lock, [&] { return has_completed(route, ticket); });
+  route.run_length = 0;
+  burst_route_ = nullptr;
+}
+
+/// Of the request that has just been posted.
+[[gnu::always_inline]] inline void NetworkChannel::await_result(Lock& lock, Route& route,
+                                                                Serial serial) {
+  queue_.ring();
+  route.last_direct = serial;
+  await(lock, [&] { return route.connection.has_finished(serial); });
+  route.run_length = 0;
+  burst_route_ = nullptr;
+}
+
+inline void NetworkChannel::limit_backlog(Lock& lock, Route& route) {
+  if (route.backlog_bytes > kMostBacklogBytes) await_shorter_backlog(lock, route);
+}
+
+void NetworkChannel::await_shorter_backlog(Lock& lock, Route& route) {
+  await(lock, [&] { return route.backlog_bytes <= kMostBacklogBytes; });
 }
 
 // ---- Operations ---------------------------------------------------------------------------------
 
-void NetworkChannel::put(int pe, SymmetricAddress dest, const void* source, std::size_t bytes,
-                         Buffer buffer) {
-  if (bytes == 0) return;
-  Lock lock(mutex_);
-  const bool is_small = bytes <= largest_packed_;
-  const Path path = path_to(pe, dest, is_small);
+/// Whether one request can do a short operation at once, as it usually can with RDMA. That needs no
+/// `Operation`, which costs as much to make and take apart as all the rest.
+[[gnu::always_inline]] inline bool NetworkChannel::can_post_now(Route& route,
+                                                                SymmetricAddress address,
+                                                                std::size_t bytes,
+                                                                RemoteAddress& remote) {
+  if (!has_rdma_ || !route.is_clear()) return false;
+  const Route::RemoteRegion* region = route.region_of(address);
+  if (!region || bytes > region->bytes - region->offset_of(address)) return false;
+  remote = {region->address + region->offset_of(address), region->key};
+  if (!has_room(route)) return false;
+  note_unsettled(route);
+  return true;
+}
+
+/// Returns the ticket that the caller must wait for.
+[[gnu::always_inline]] inline Ticket NetworkChannel::start_put(const Path& path,
+                                                               SymmetricAddress dest, Span source,
+                                                               Buffer buffer) {
   Route& route = path.route;
+  const bool is_small = source.bytes <= largest_packed_;
   const bool may_wait = is_small && joins_run(route);
+  RemoteAddress remote;
+  if (!is_small || may_wait || path.place > 0 || !can_post_now(route, dest, source.bytes, remote)) {
+    return pack_or_queue_put(path, dest, source, buffer, may_wait);
+  }
+  queue_.post_copy(route.connection, {Request::Kind::write, source, nullptr, remote});
+  route.note_write(remote);
+  return 0;
+}
+
+Ticket NetworkChannel::pack_or_queue_put(const Path& path, SymmetricAddress dest, Span source,
+                                         Buffer buffer, bool may_wait) {
+  Route& route = path.route;
+  const bool is_small = source.bytes <= largest_packed_;
   // Rather than wait for the records that it may not overtake, a small put follows them.
   const bool follows = is_small && route.ahead > route.replies && route.backlog.empty();
   if (may_wait || follows || path.place > 0 || (is_small && !has_rdma_)) {
-    add_put(path, dest, source, one_block(bytes));
+    add_put(path, dest, source.base, one_block(source.bytes));
     // The reply opens the way for RDMA again.
     if (has_rdma_ && !may_wait && route.run_length <= 1) request_reply(route, route.ahead);
     dispatch(route, may_wait);
-  } else {
-    const bool returns = buffer == Buffer::on_return;
-    const bool copies = bytes <= (returns ? kLargestCopied : kLargestAlwaysCopied);
-    transfer(route, {Kind::write, span_of(source, bytes), copies, false, dest});
-    if (returns && !copies) return await_ticket(lock, route, issue_ticket(route, 0));
+    return 0;
   }
-  limit_backlog(lock, route);
+  const bool returns = buffer == Buffer::on_return;
+  const bool copies = source.bytes <= (returns ? kLargestCopied : kLargestAlwaysCopied);
+  transfer(route, {Kind::write, source, copies, false, dest});
+  return returns && !copies ? issue_ticket(route, 0) : 0;
+}
+
+void NetworkChannel::put(int pe, SymmetricAddress dest, const void* source, std::size_t bytes,
+                         Buffer buffer) {
+  if (bytes == 0) return;
+  Lock lock(queue_);
+  const Path path = path_to(pe, dest, bytes <= largest_packed_);
+  if (const Ticket ticket = start_put(path, dest, span_of(source, bytes), buffer)) {
+    return await_ticket(lock, path.route, ticket);
+  }
+  if (buffer == Buffer::after_flush) hold_in_burst(path.route, bytes);
+  limit_backlog(lock, path.route);
+}
+
+void NetworkChannel::put_with_signal(int pe, SymmetricAddress dest, const void* source,
+                                     std::size_t bytes, Buffer buffer, SymmetricAddress word,
+                                     const AtomicRequest& update) {
+  Lock lock(queue_);
+  const bool is_small = bytes <= largest_packed_;
+  const Path data = path_to(pe, dest, is_small);
+  Ticket ticket = 0;
+  if (is_small && !has_rdma_) {
+    add_put(data, dest, source, one_block(bytes));  // The signal decides when the packet leaves.
+  } else {
+    ticket = start_put(data, dest, span_of(source, bytes), buffer);
+  }
+  fence(data.target);
+
+  // An adapter's atomic set is a loop of round trips, and a processor's holds up the RDMA after the
+  // next fence.
+  const bool writes = update.op == AtomicOp::set;
+  const Path signal = path_to(pe, word, writes || !is_by_device(update));
+  if (writes) {
+    start_put(signal, word, span_of(&update.operand, sizeof update.operand), Buffer::on_return);
+  } else {
+    start_atomic(signal, word, update, nullptr, true);
+  }
+  if (data.route.packet) note_active(data.route);
+  if (ticket != 0) await_ticket(lock, data.route, ticket);
+  limit_backlog(lock, data.route);
+  limit_backlog(lock, signal.route);
 }
 
 void NetworkChannel::get(int pe, void* dest, SymmetricAddress source, std::size_t bytes,
                          Buffer buffer) {
   if (bytes == 0) return;
-  Lock lock(mutex_);
+  Lock lock(queue_);
   const bool is_small = bytes <= largest_packed_;
-  const Path path = path_to(pe, source, is_small && buffer == Buffer::after_flush);
+  const bool returns = buffer == Buffer::on_return;
+  const Path path = path_to(pe, source, is_small && !returns);
+  RemoteAddress remote;
+  if (!is_small || !returns || !can_post_now(path.route, source, bytes, remote)) {
+    return pack_or_queue_get(lock, path, span_of(dest, bytes), source, buffer);
+  }
+  await_result(lock, path.route,
+               queue_.post_for_result(path.route.connection,
+                                      {Request::Kind::read, {}, nullptr, remote}, dest, bytes));
+}
+
+void NetworkChannel::pack_or_queue_get(Lock& lock, const Path& path, Span dest,
+                                       SymmetricAddress source, Buffer buffer) {
   Route& route = path.route;
+  const bool is_small = dest.bytes <= largest_packed_;
   const bool may_wait = is_small && buffer == Buffer::after_flush && joins_run(route);
   if (may_wait || path.place > 0 || (is_small && (!has_rdma_ || route.ahead > route.replies))) {
-    add_get(path, dest, source, one_block(bytes));
+    add_get(path, dest.base, source, one_block(dest.bytes));
     dispatch(route, may_wait);
   } else {
-    transfer(route, {Kind::read, span_of(dest, bytes), false, false, source});
+    transfer(route, {Kind::read, dest, false, false, source});
   }
-  if (buffer == Buffer::after_flush) return limit_backlog(lock, route);
-  await_ticket(lock, route, start_flush(route, Completion::local));
+  if (buffer == Buffer::on_return) {
+    return await_ticket(lock, route, start_flush(route, Completion::local));
+  }
+  hold_in_burst(route, dest.bytes);
+  limit_backlog(lock, route);
 }
 
 void NetworkChannel::put_strided(int pe, SymmetricAddress dest, const void* source,
@@ -126,7 +245,7 @@ void NetworkChannel::put_strided(int pe, SymmetricAddress dest, const void* sour
   if (is_contiguous(shape)) {
     return put(pe, dest, source, shape.block_bytes * shape.blocks, Buffer::on_return);
   }
-  Lock lock(mutex_);
+  Lock lock(queue_);
   Route& route = route_to(pe);
   const bool packs = shape.block_bytes <= largest_packed_;
   const bool copies = shape.block_bytes <= kLargestCopied;
@@ -148,7 +267,7 @@ void NetworkChannel::get_strided(int pe, void* dest, SymmetricAddress source,
   if (is_contiguous(shape)) {
     return get(pe, dest, source, shape.block_bytes * shape.blocks, Buffer::on_return);
   }
-  Lock lock(mutex_);
+  Lock lock(queue_);
   Route& route = route_to(pe);
   const bool packs = shape.block_bytes <= largest_packed_;
   for_each_part(shape, packs ? max_record_data_ / shape.block_bytes : 1,
@@ -164,28 +283,44 @@ void NetworkChannel::get_strided(int pe, void* dest, SymmetricAddress source,
 
 void NetworkChannel::atomic(int pe, SymmetricAddress word, const AtomicRequest& request,
                             void* fetched, Buffer buffer) {
-  Lock lock(mutex_);
+  Lock lock(queue_);
   const bool returns = fetched && buffer == Buffer::on_return;
-  const bool is_by_device = shared_.atomics_by_device && request.width == sizeof(std::uint64_t);
-  const Path path = path_to(pe, word, !returns && !is_by_device);
+  const Path path = path_to(pe, word, !returns && !is_by_device(request));
   Route& route = path.route;
-  if (is_by_device) {
-    if (shared_.node && shared_.node->contains(pe) &&
-        !std::exchange(route.is_listed_mapped, true)) {
-      mapped_.push_back(&route);
-    }
+  const bool adds = request.op == AtomicOp::add;
+  RemoteAddress remote;
+  if (returns && is_by_device(request) && (adds || request.op == AtomicOp::compare_swap) &&
+      can_post_now(route, word, request.width, remote)) {
+    const auto kind = adds ? Request::Kind::fetch_add : Request::Kind::compare_swap;
+    return await_result(
+        lock, route,
+        queue_.post_for_result(route.connection,
+                               {kind, {}, nullptr, remote, request.operand, request.expected},
+                               fetched, request.width));
+  }
+  if (is_by_device(request) && shared_.node && shared_.node->contains(pe) &&
+      !std::exchange(route.is_listed_mapped, true)) {
+    mapped_.push_back(&route);
+  }
+  start_atomic(path, word, request, fetched, !returns);
+  if (!returns) return limit_backlog(lock, route);
+  await_ticket(lock, route, start_flush(route, Completion::local));
+}
+
+void NetworkChannel::start_atomic(const Path& path, SymmetricAddress word,
+                                  const AtomicRequest& request, void* fetched, bool may_pack) {
+  Route& route = path.route;
+  if (is_by_device(request)) {
     transfer(route, {.kind = Kind::atomic,
                      .local = span_of(fetched, request.width),
                      .remote = word,
                      .atomic = request});
   } else {
-    const bool may_wait = !returns && joins_run(route);
+    const bool may_wait = may_pack && joins_run(route);
     packet_for(route, 0, request.width).add_atomic(word, request, fetched != nullptr, path.place);
     note_record(path, fetched, one_block(request.width));
     dispatch(route, may_wait);
   }
-  if (!returns) return limit_backlog(lock, route);
-  await_ticket(lock, route, start_flush(route, Completion::local));
 }
 
 /// An operation that is no single record.
@@ -223,7 +358,7 @@ Ticket NetworkChannel::start_put(int pe, Bytes descriptor, std::size_t offset, S
 Ticket NetworkChannel::start_transfer(int pe, Operation&& operation, Bytes descriptor,
                                       std::size_t offset) {
   if (operation.local.bytes == 0) return 0;
-  const Lock lock(mutex_);
+  const Lock lock(queue_);
   Route& route = route_to(pe);
   PacketReader reader(descriptor);
   if (descriptor.size() == sizeof(SymmetricAddress)) {
@@ -241,7 +376,7 @@ Ticket NetworkChannel::start_transfer(int pe, Operation&& operation, Bytes descr
 }
 
 void NetworkChannel::forget(int pe, SymmetricAddress exposed) {
-  const Lock lock(mutex_);
+  const Lock lock(queue_);
   const auto found = routes_.find(pe);
   if (found == routes_.end() || exposed.segment != Segment::exposed) return;
   drop_keys(found->second, exposed, [&](SymmetricAddress exposure) {
@@ -250,7 +385,7 @@ void NetworkChannel::forget(int pe, SymmetricAddress exposed) {
 }
 
 void NetworkChannel::forget_exposures() {
-  const Lock lock(mutex_);
+  const Lock lock(queue_);
   for (auto& [pe, route] : routes_) {
     drop_keys(route, {Segment::exposed, 0},
               [](SymmetricAddress exposure) { return exposure.segment == Segment::exposed; });
@@ -258,7 +393,7 @@ void NetworkChannel::forget_exposures() {
 }
 
 void NetworkChannel::expect_batch(bool expected) {
-  const Lock lock(mutex_);
+  const Lock lock(queue_);
   batch_sessions_ += expected ? 1 : -1;
   if (!expected) advance();
 }
@@ -266,14 +401,14 @@ void NetworkChannel::expect_batch(bool expected) {
 // ---- Order and completion -----------------------------------------------------------------------
 
 void NetworkChannel::fence() {
-  Lock lock(mutex_);
+  Lock lock(queue_);
   ++fences_;  // Each route learns of it at its next operation.
   // Stores to a mapped peer pass the channel by, so only a wait keeps them behind the adapter.
   if (!mapped_.empty()) flush(lock, mapped_, &Route::is_listed_mapped, Completion::local);
 }
 
 void NetworkChannel::fence(int pe) {
-  const Lock lock(mutex_);
+  const Lock lock(queue_);
   if (const auto found = routes_.find(pe); found != routes_.end()) fence(found->second);
 }
 
@@ -285,7 +420,7 @@ void NetworkChannel::fence(Route& route) {
 }
 
 void NetworkChannel::flush(Completion completion) {
-  Lock lock(mutex_);
+  Lock lock(queue_);
   if (unsettled_.empty()) return;
   end_phase();
   flush(lock, unsettled_, &Route::is_listed_unsettled, completion);
@@ -303,14 +438,14 @@ void NetworkChannel::flush(Lock& lock, std::vector<Route*>& routes, bool Route::
 }
 
 void NetworkChannel::flush(int pe, Completion completion) {
-  Lock lock(mutex_);
+  Lock lock(queue_);
   const auto found = routes_.find(pe);
   if (found == routes_.end()) return;
   await_ticket(lock, found->second, start_flush(found->second, completion));
 }
 
 Ticket NetworkChannel::start_flush(int pe, Completion completion) {
-  const Lock lock(mutex_);
+  const Lock lock(queue_);
   const auto found = routes_.find(pe);
   return found == routes_.end() ? 0 : start_flush(found->second, completion);
 }
@@ -345,36 +480,13 @@ bool NetworkChannel::has_completed(Route& route, Ticket ticket) {
 
 bool NetworkChannel::is_complete(int pe, Ticket ticket) {
   if (ticket == 0) return true;
-  const Lock lock(mutex_);
+  const Lock lock(queue_);
   Route& route = routes_.at(pe);
   return has_completed(route, ticket) || (advance() && has_completed(route, ticket));
 }
 
-template <class Condition>
-void NetworkChannel::await(Lock& lock, Condition condition) {
-  for (Backoff backoff(shared_.progress); !condition() && !(advance() && condition());) {
-    lock.unlock();
-    backoff.pause();
-    lock.lock();
-  }
-}
-
-void NetworkChannel::await_ticket(Lock& lock, Route& route, Ticket ticket) {
-  await(lock, [&] { return has_completed(route, ticket); });
-  route.run_length = 0;
-}
-
-void NetworkChannel::limit_backlog(Lock& lock, Route& route) {
-  if (route.backlog_bytes <= kMostBacklogBytes) return;
-  await(lock, [&] { return route.backlog_bytes <= kMostBacklogBytes; });
-}
-
-void NetworkChannel::note_unsettled(Route& route) {
-  if (!std::exchange(route.is_listed_unsettled, true)) unsettled_.push_back(&route);
-}
-
 std::optional<int> NetworkChannel::find_silent_peer(Watchdog& watchdog) {
-  const Lock lock(mutex_);
+  const Lock lock(queue_);
   while (queue_.poll()) continue;
   advance();
   for (auto& [pe, route] : routes_) {
@@ -387,7 +499,7 @@ std::optional<int> NetworkChannel::find_silent_peer(Watchdog& watchdog) {
 }
 
 std::optional<Serial> NetworkChannel::count_arrived() {
-  const Lock lock(mutex_);
+  const Lock lock(queue_);
   while (queue_.poll()) continue;
   advance();
   Serial posted = 0;

@@ -49,6 +49,8 @@ class NetworkChannel final : public Channel {
 
   void put(int pe, SymmetricAddress dest, const void* source, std::size_t bytes,
            Buffer buffer) override;
+  void put_with_signal(int pe, SymmetricAddress dest, const void* source, std::size_t bytes,
+                       Buffer buffer, SymmetricAddress word, const AtomicRequest& update) override;
   void get(int pe, void* dest, SymmetricAddress source, std::size_t bytes, Buffer buffer) override;
   void put_strided(int pe, SymmetricAddress dest, const void* source,
                    const Strided& shape) override;
@@ -93,7 +95,10 @@ class NetworkChannel final : public Channel {
 
  private:
   /// Every wait lets go of the lock, so other threads may change a route meanwhile.
-  using Lock = std::unique_lock<std::mutex>;
+  using Lock = std::lock_guard<SendQueue>;
+
+  /// An adapter works on this many requests at once.
+  static constexpr unsigned kUnpackedWithRdma = 16;
 
   /// Where a small operation goes: to its target, or with a place to the target's relay.
   struct Path {
@@ -107,8 +112,36 @@ class NetworkChannel final : public Channel {
   void await(Lock& lock, Condition condition);
   void await_ticket(Lock& lock, Route& route, Ticket ticket);
   void limit_backlog(Lock& lock, Route& route);
-  Route& find_route(int pe);
-  Route& route_to(int pe);
+  void await_shorter_backlog(Lock& lock, Route& route);
+  Route& find_route(int pe) {
+    return latest_route_ && latest_pe_ == pe ? *latest_route_ : look_up_route(pe);
+  }
+  Route& look_up_route(int pe);
+  /// For the program's next operation or message.
+  Route& route_to(int pe) {
+    Route& route = find_route(pe);
+    if (route.relayed != 0 || route.fences_seen != fences_) catch_up(route);
+    return route;
+  }
+  void catch_up(Route& route);
+  Path path_to(int pe, SymmetricAddress address, bool may_relay) {
+    if (may_relay && shared_.directory.has_relays()) return path_with_relays(pe, address);
+    Route& target = route_to(pe);
+    return {target, target};
+  }
+  Ticket start_put(const Path& path, SymmetricAddress dest, Span source, Buffer buffer);
+  Ticket pack_or_queue_put(const Path& path, SymmetricAddress dest, Span source, Buffer buffer,
+                           bool may_wait);
+  void pack_or_queue_get(Lock& lock, const Path& path, Span dest, SymmetricAddress source,
+                         Buffer buffer);
+  void start_atomic(const Path& path, SymmetricAddress word, const AtomicRequest& request,
+                    void* fetched, bool may_pack);
+  bool is_by_device(const AtomicRequest& request) const {
+    return shared_.atomics_by_device && request.width == sizeof(std::uint64_t);
+  }
+  bool can_post_now(Route& route, SymmetricAddress address, std::size_t bytes,
+                    RemoteAddress& remote);
+  void await_result(Lock& lock, Route& route, Serial serial);
   void transfer(Route& route, Operation&& operation);
   Ticket start_transfer(int pe, Operation&& operation, Bytes descriptor, std::size_t offset);
   void fence(Route& route);
@@ -117,17 +150,35 @@ class NetworkChannel final : public Channel {
   Ticket start_flush(Route& route, Completion completion);
   Ticket issue_ticket(Route& route, RequestNumber request);
   static bool has_completed(Route& route, Ticket ticket);
-  void note_unsettled(Route& route);
+  [[gnu::always_inline]] void note_unsettled(Route& route) {
+    if (!std::exchange(route.is_listed_unsettled, true)) unsettled_.push_back(&route);
+  }
   void confirm(Route& route);
 
   // In channel_relays.cpp.
-  Path path_to(int pe, SymmetricAddress address, bool may_relay);
+  Path path_with_relays(int pe, SymmetricAddress address);
   bool is_regular(Route& route);
   void end_phase();
   void join_relay(Route& route);
 
   // In channel_packets.cpp.
-  bool joins_run(Route& route) const;
+  /// Whether a small operation should wait for others. The first ones after a wait go at once.
+  bool joins_run(Route& route) const {
+    if (route.packet && route.run_length > route.unpacked) return true;
+    if (!packs_) return false;
+    if (batch_sessions_ > 0) return true;
+    const bool has_polled = shared_.polls.has_beaten_since(route.polls_seen);
+    if (!has_rdma_ || (!has_polled && route.run_length > 0)) {
+      return joins_timed_run(route, has_polled);
+    }
+    // The next one goes at once too, however late it comes, so the clock can wait for that.
+    route.run_time = {};
+    route.run_length = 1;
+    route.unpacked = kUnpackedWithRdma;
+    return false;
+  }
+  bool joins_timed_run(Route& route, bool has_polled) const;
+  void hold_in_burst(Route& route, std::size_t bytes);
   PacketBuilder& packet_for(Route& route, std::size_t data_bytes, std::size_t reply_bytes);
   void add_put(const Path& path, SymmetricAddress dest, const void* source, const Strided& shape);
   void add_get(const Path& path, void* dest, SymmetricAddress source, const Strided& shape);
@@ -144,24 +195,30 @@ class NetworkChannel final : public Channel {
   bool advance(Route& route);
   void close_connection(Route& route);
   bool has_recalls() const { return (shared_.limit.channels_with_recalls() >> number_ & 1) != 0; }
-  bool has_room(Route& route);
+  [[gnu::always_inline]] bool has_room(Route& route) {
+    return !route.is_closing && (queue_.has_room(route.connection) || make_room(route.connection));
+  }
+  bool make_room(Connection& connection);
   bool start(Route& route, Operation& operation);
   void post_flush(Route& route);
   void post_packet(Route& route, PacketHeader header, Span payload, bool is_borrowed);
   std::size_t post_piece(Route& route, Operation& operation);
-  bool start_atomic(Route& route, const Operation& operation);
+  bool post_atomic(Route& route, const Operation& operation);
   std::optional<RemoteAddress> locate(Route& route, SymmetricAddress address, std::size_t& bytes);
 
   Shared& shared_;
   const std::size_t number_;
   const bool has_rdma_;
+  const bool packs_;
+  const bool holds_bursts_;
   const std::size_t max_payload_;
   const std::size_t max_record_data_;
   const std::size_t largest_packed_;
 
-  std::mutex mutex_;
-  SendQueue queue_;
+  SendQueue queue_;  ///< Its lock is for all of the channel.
   std::unordered_map<int, Route> routes_;
+  Route* latest_route_ = nullptr;
+  int latest_pe_ = 0;
   std::vector<Route*> unsettled_;
   std::vector<Route*> mapped_;  ///< On this node, and the adapter may have atomics for them.
   std::vector<Route*> active_;  ///< They may have a backlog or an open packet.
@@ -169,6 +226,11 @@ class NetworkChannel final : public Channel {
   std::vector<std::unique_ptr<PacketBuilder>> spare_packets_;
   std::uint64_t fences_ = 0;
   int batch_sessions_ = 0;
+
+  // A burst is the non-blocking transfers that follow each other to one peer.
+  const Route* burst_route_ = nullptr;
+  std::uint64_t burst_polls_seen_ = 0;
+  std::chrono::steady_clock::time_point burst_time_;
 
   // A phase is what the program starts between two waits.
   std::uint64_t phase_ = 1;

@@ -41,6 +41,13 @@ struct Operation {
 /// fence on the connection puts a record after RDMA. Only a reply puts RDMA after a record.
 struct Route : Pinned {
   struct RemoteRegion : RegionKey {
+    bool holds(SymmetricAddress wanted) const {
+      return first.segment == wanted.segment && offset_of(wanted) < bytes;
+    }
+    std::uint64_t offset_of(SymmetricAddress wanted) const {
+      return std::uint64_t{wanted.offset} - std::uint64_t{first.offset};
+    }
+
     std::uint64_t key = 0;
   };
   static std::pair<Segment, std::uint64_t> order_of(SymmetricAddress address) {
@@ -68,6 +75,26 @@ struct Route : Pinned {
   bool is_settled() const {
     return backlog.empty() && !has_unflushed_writes && connection.has_finished(last_direct) &&
            replies >= owed;
+  }
+
+  /// Whether RDMA that is started now would pass nothing that it must follow.
+  bool is_clear() const { return !has_backlog() && replies >= ahead; }
+  /// Null until the peer has given its key.
+  const RemoteRegion* region_of(SymmetricAddress address) {
+    if (latest_region.holds(address)) [[likely]] {
+      return &latest_region;
+    }
+    return look_up(address);
+  }
+  [[gnu::noinline]] const RemoteRegion* look_up(SymmetricAddress address) {
+    const auto after = regions.upper_bound(order_of(address));
+    if (after == regions.begin() || !std::prev(after)->second.holds(address)) return nullptr;
+    return &(latest_region = std::prev(after)->second);
+  }
+  void note_write(RemoteAddress remote) {
+    has_unflushed_writes = true;
+    last_written = remote;
+    unconfirmed = connection.posted();
   }
 
   Connection connection;
@@ -123,7 +150,7 @@ struct Route : Pinned {
   unsigned unpacked = 0;  ///< How many of them go at once.
   std::uint64_t polls_seen = 0;
   std::uint64_t arrivals_seen = 0;
-  std::chrono::steady_clock::time_point run_time;
+  std::chrono::steady_clock::time_point run_time;  ///< Zero if the clock was not read.
 };
 
 }  // namespace farside::net

@@ -8,19 +8,11 @@ namespace {
 
 constexpr std::size_t kLargestInline = 512;
 
-/// Requests that hold nothing need a completion only to free their places in the endpoint.
-constexpr Serial kSignalInterval = kEndpointDepth / 4;
-
-void join(Request& request, Span dest) {
-  const Bytes head = std::exchange(request.head, {});
-  std::copy_n(request.local.base, request.local.bytes, std::ranges::copy(head, dest.base).out);
-  request.local = dest;
-}
-
 }  // namespace
 
 SendQueue::SendQueue(Device& device, Region memory, Directory& directory, ConnectionLimit& limit)
     : has_rdma_(device.traits().has_rdma),
+      has_doorbell_(device.traits().has_doorbell),
       max_inline_(std::min(device.traits().max_inline, kLargestInline)),
       key_(memory.key),
       directory_(directory),
@@ -61,61 +53,18 @@ bool SendQueue::finish_closing(Connection& connection) {
   return true;
 }
 
-Serial SendQueue::post(Connection& connection, Request& request, Connection::Pending holds) {
-  const Serial serial = ++connection.posted_;
-  connection.claim_.is_used.store(true, std::memory_order_relaxed);
-  if (request.key || request.is_borrowed || !connection.is_open() ||
-      serial - connection.last_signalled_ >= kSignalInterval) {
-    Connection::Pending& pending = connection.link_->pending[serial % kEndpointDepth];
-    pending = std::move(holds);
-    pending.connection = &connection;
-    request.token = &pending;
-    connection.last_signalled_ = serial;
-    ++signalled_;
-  }
-  if (request.kind == Request::Kind::fetch_add || request.kind == Request::Kind::compare_swap) {
-    connection.last_update_ = serial;
-  }
-  request.fence |= std::exchange(connection.is_fenced_, false);
-  connection.link_->endpoint->post(request);
-  count(Counter::work_requests);
-  if (request.kind >= Request::Kind::read) count(Counter::round_trips);
-  return serial;
-}
-
-Span SendQueue::take_bounce(std::size_t bytes) {
-  const Span bounce{spare_.back(), bytes};
-  spare_.pop_back();
-  return bounce;
-}
-
-Serial SendQueue::post_in_place(Connection& connection, Request request,
-                                RegistrationCache::Lease lease) {
-  return post(connection, request, {.lease = std::move(lease)});
-}
-
-void SendQueue::post_copy(Connection& connection, Request request) {
-  const std::size_t bytes = request.head.size() + request.local.bytes;
+void SendQueue::post_joined(Connection& connection, Request& request) {
+  const Bytes head = std::exchange(request.head, {});
+  const Span body = request.local;
+  const std::size_t bytes = head.size() + body.bytes;
   std::array<std::byte, kLargestInline> joined;
-  Span bounce;
-  if (has_rdma_ && bytes <= max_inline_) {
-    join(request, {joined.data(), bytes});
-  } else if (has_rdma_) {
-    join(request, bounce = take_bounce(bytes));
-    request.key = key_;
-  }
-  post(connection, request, {.bounce = bounce});
+  request.local = {joined.data(), bytes};
+  if (bytes > max_inline_) use_bounce(connection, request, bytes);
+  std::copy_n(body.base, body.bytes, std::ranges::copy(head, request.local.base).out);
+  post(connection, request);
 }
 
-Serial SendQueue::post_for_result(Connection& connection, Request request, void* dest,
-                                  std::size_t bytes) {
-  request.local = take_bounce(bytes);
-  request.key = key_;
-  return post(connection, request, {.bounce = request.local, .copy_to = dest});
-}
-
-bool SendQueue::poll() {
-  if (signalled_ == 0) return false;
+bool SendQueue::take_completions() {
   std::array<void*, 16> tokens;
   const std::size_t completed = queue_->poll(tokens);
   for (void* token : std::span(tokens).first(completed)) {

@@ -28,7 +28,7 @@ Sequencer::Sequencer(NetworkChannel::Shared& shared, NetworkChannel& first, Hand
                         ? shared.host.settings().max_eager_rdma_peers
                         : 0) {}
 
-bool Sequencer::poll() {
+bool Sequencer::read_rings() {
   bool worked = false;
   // By index: a packet may give a ring, or take one back.
   for (std::size_t i = 0; i < given_rings_.size(); ++i) {

@@ -30,7 +30,7 @@ class Sequencer : Pinned {
   void arrive(const PacketHeader& header, Bytes payload);
 
   /// Reads the rings, and returns whether they held anything.
-  bool poll();
+  bool poll() { return !given_rings_.empty() && read_rings(); }
 
  private:
   struct Kept {
@@ -49,6 +49,7 @@ class Sequencer : Pinned {
     Fifo<Kept> early = {};  ///< These overtook a packet in the ring.
   };
 
+  bool read_rings();
   bool read_in_order(Peer& from);
   void take(Peer& from, const PacketHeader& header, Bytes payload, bool is_from_ring);
   void note_small_message(Peer& from);

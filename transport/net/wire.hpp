@@ -37,7 +37,7 @@ struct PacketHeader {
   std::uint8_t flags = 0;
   std::uint16_t channel = 0;  ///< The sender's.
 };
-static_assert(sizeof(PacketHeader) == kHeadBytes);
+static_assert(sizeof(PacketHeader) == 24);
 
 /// An active message. It is followed by its words and then its data, padded to 8 bytes.
 struct Record {

@@ -47,13 +47,13 @@ class Endpoint final : public net::Endpoint, private Requests {
           {.request = {.kind = Kind::flush, .local = {}}, .holds_back_the_rest = true});
       has_unflushed_writes_ = false;
     }
-    has_unflushed_writes_ |= request.kind == Kind::write;
-    Work work{request};
-    std::ranges::copy(request.head, work.envelope.head.begin());
-    if (request.kind == Kind::send && works_.empty() && try_send_at_once(work)) {
+    if (request.kind == Kind::send && works_.empty() && try_send_at_once(request)) {
       if (request.token) completed_.push_back(request.token);
       return;
     }
+    has_unflushed_writes_ |= request.kind == Kind::write;
+    Work work{request};
+    std::ranges::copy(request.head, work.envelope.head.begin());
     if (request.kind == Kind::send && !request.key && !request.is_borrowed) {
       work.copy.assign(request.local.base, request.local.end());
       work.request.local.base = work.copy.data();
@@ -87,22 +87,23 @@ class Endpoint final : public net::Endpoint, private Requests {
   };
 
   /// On TCP this is one system call, straight from the caller's memory.
-  bool try_send_at_once(Work& work) {
+  bool try_send_at_once(const net::Request& request) {
+    Envelope envelope;
+    std::ranges::copy(request.head, envelope.head.begin());
     ucp_request_param_t options{};
     options.op_attr_mask = UCP_OP_ATTR_FLAG_FORCE_IMM_CMPL;
-    if (send(work, options) == nullptr) return true;
+    if (send(request, envelope, options) == nullptr) return true;
     --connection_.sent;
     return false;
   }
 
-  void* send(Work& work, ucp_request_param_t options) {
-    const net::Request& request = work.request;
+  void* send(const net::Request& request, Envelope& envelope, ucp_request_param_t& options) {
     options.op_attr_mask |= UCP_OP_ATTR_FIELD_FLAGS;
     options.flags = UCP_AM_SEND_FLAG_EAGER;
-    work.envelope.secret = connection_.context.host.secret();
-    work.envelope.sender = worker_.id;
-    work.envelope.sequence = connection_.sent++;
-    return ::ucp_am_send_nbx(connection_.endpoint, kPacketId, &work.envelope,
+    envelope.secret = connection_.context.host.secret();
+    envelope.sender = worker_.id;
+    envelope.sequence = connection_.sent++;
+    return ::ucp_am_send_nbx(connection_.endpoint, kPacketId, &envelope,
                              offsetof(Envelope, head) + request.head.size(), request.local.base,
                              request.local.bytes, &options);
   }
@@ -155,7 +156,7 @@ class Endpoint final : public net::Endpoint, private Requests {
     if (request.kind == Kind::read) {
       return ::ucp_get_nbx(endpoint, local, bytes, request.remote.address, key, &options);
     }
-    return send(work, options);
+    return send(request, work.envelope, options);
   }
 
   Worker& worker_;

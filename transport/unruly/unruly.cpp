@@ -52,11 +52,12 @@ struct Operation {
   std::vector<std::pair<std::size_t, std::size_t>> unsent = {};  // Offsets and lengths.
   std::size_t unanswered = 0;
   bool is_reported = false;
+  bool is_rung = false;
   Clock::time_point due = {};  // It does not leave before.
 
   bool has_source() const { return request.kind == Kind::send || request.kind == Kind::write; }
   bool is_done() const { return unsent.empty() && unanswered == 0; }
-  bool is_complete() const { return has_source() ? has_read_source : is_done(); }
+  bool is_complete() const { return is_rung && (has_source() ? has_read_source : is_done()); }
 };
 
 struct Frame {
@@ -96,6 +97,7 @@ class Adapter final : public net::Device {
     // The tests have it stand in for lesser devices.
     traits_.has_rdma = host.site().may_use_rdma && std::getenv("UNRULY_LACKS_RDMA") == nullptr;
     traits_.has_atomics = traits_.has_rdma && std::getenv("UNRULY_LACKS_ATOMICS") == nullptr;
+    traits_.has_doorbell = traits_.has_rdma;
     if (!traits_.has_rdma) traits_.max_send = 24 * 1024;
     traits_.has_events = std::getenv("UNRULY_LACKS_EVENTS") == nullptr;
     if (const char* protocol = std::getenv("UNRULY_PROTOCOL")) traits_.protocol = protocol;
@@ -195,6 +197,15 @@ class Adapter final : public net::Device {
     }
     std::shuffle(operation.unsent.begin(), operation.unsent.end(), random_);
     if (request.kind == Kind::write) operation.due = Clock::now() + choose_hold();
+    if (!traits_.has_doorbell) start(connection);
+  }
+
+  // The caller holds the mutex.
+  void start(Connection& connection) {
+    auto& operations = connection.operations;
+    for (auto last = operations.rbegin(); last != operations.rend() && !last->is_rung; ++last) {
+      last->is_rung = true;
+    }
     if (std::exchange(is_idle_, false)) eventfd_write(work_.get(), 1);
   }
 
@@ -286,7 +297,7 @@ class Adapter final : public net::Device {
     bool has_write = false;
     for (Operation& operation : connection.operations) {
       const Request& request = operation.request;
-      if (has_write && request.fence) break;
+      if (!operation.is_rung || (has_write && request.fence)) break;
       if (operation.unsent.empty() || (request.kind == Kind::flush && has_write)) continue;
       if (request.kind == Kind::send && has_send) continue;
       has_send |= request.kind == Kind::send;
@@ -468,6 +479,11 @@ class Queue final : public net::Queue {
     if (!connection) connection = &adapter_.connections.emplace_back();
     peer_address.copy(reinterpret_cast<char*>(&connection->peer), sizeof connection->peer);
     return std::make_unique<Endpoint>(adapter_, *connection);
+  }
+
+  void ring() override {
+    const std::lock_guard lock(adapter_.mutex);
+    for (const auto& [pe, connection] : connections_) adapter_.start(*connection);
   }
 
   std::size_t poll(std::span<void*> tokens) override {

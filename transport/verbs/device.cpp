@@ -73,6 +73,7 @@ class Device final : public net::Device {
                                                      net::Traits::kLongestTransfer),
                // Nothing would keep a later write behind an atomic's relaxed one.
                .has_atomics = adapter.has_atomics() && !is_relaxed(),
+               .has_doorbell = true,
                .max_connections = net::connection_limit(
                    host, static_cast<std::size_t>(adapter.limits.orig_attr.max_qp)),
                .caveat = adapter.caveat,
@@ -124,13 +125,7 @@ class Device final : public net::Device {
 
   bool poll() override {
     if (take_arrivals() == 0) return false;
-    for (std::vector<Connector::Id> ended; !(ended = connector_->take_goodbyes()).empty();) {
-      // Until the queue has been empty, or has turned over.
-      for (std::size_t taken = 0; taken < receives_ + Connector::kReceives; taken += kBatch) {
-        if (take_arrivals() < kBatch) break;
-      }
-      for (const Connector::Id& id : ended) connector_->release(id);
-    }
+    release_ended();
     return true;
   }
 
@@ -187,16 +182,33 @@ class Device final : public net::Device {
 
   /// No query tells, so try.
   std::size_t find_max_inline() const {
-    for (std::size_t bytes = 256;; bytes /= 2) {
+    for (std::size_t bytes = Queue::kMostInline;; bytes /= 2) {
       ibv_qp* pair =
           resources_.try_make_pair(resources_.arrivals.get(), Queue::kDeepestPair, bytes);
       if ((pair || bytes == 0) && own_or_throw(pair, "make a queue pair")) return bytes;
     }
   }
 
+  [[gnu::noinline]] void release_ended() {
+    for (std::vector<Connector::Id> ended; !(ended = connector_->take_goodbyes()).empty();) {
+      // Until the queue has been empty, or has turned over.
+      for (std::size_t taken = 0; taken < receives_ + Connector::kReceives; taken += kBatch) {
+        if (take_arrivals() < kBatch) break;
+      }
+      for (const Connector::Id& id : ended) connector_->release(id);
+    }
+  }
+
+  /// Most polls find nothing, so all else is out of line.
   std::size_t take_arrivals() {
     std::array<ibv_wc, kBatch> batch;
     const int found = ::ibv_poll_cq(resources_.arrivals.get(), batch.size(), batch.data());
+    if (found != 0) take(batch, found);
+    if (found < int{kBatch}) burst_ = 0;
+    return static_cast<std::size_t>(found);
+  }
+
+  [[gnu::noinline]] void take(const std::array<ibv_wc, kBatch>& batch, int found) {
     resources_.check(found < 0 ? EIO : 0, "poll a completion queue");
     for (const ibv_wc& completion : std::span(batch.data(), static_cast<std::size_t>(found))) {
       if (completion.qp_num == connector_->address().handshake_qp) {
@@ -212,8 +224,6 @@ class Device final : public net::Device {
       ++burst_;
     }
     if (burst_ >= receives_ && receives_ < most_receives_) double_receives();
-    if (found < int{kBatch}) burst_ = 0;
-    return static_cast<std::size_t>(found);
   }
 
   /// Every buffer has been used without a pause, so senders may have found none.

@@ -33,7 +33,6 @@ class Queue::Endpoint final : public net::Endpoint {
   Endpoint(Queue& queue, int pe, const PortAddress& peer)
       : queue_(queue),
         resources_(queue.resources_),
-        pe_(pe),
         ordered_byte_(peer.ordered_byte),
         pair_(resources_.own(
             resources_.try_make_pair(queue.completions_.get(),
@@ -44,6 +43,7 @@ class Queue::Endpoint final : public net::Endpoint {
     queue.pe_of_pair_[pair_->qp_num] = pe;
   }
   ~Endpoint() override {
+    if (queue_.chained_pair_ == pair_.get()) queue_.chained_pair_ = nullptr;
     queue_.pe_of_pair_.erase(pair_->qp_num);
     pair_.reset();
     queue_.connector_.end(serial_);
@@ -62,31 +62,44 @@ class Queue::Endpoint final : public net::Endpoint {
     return false;
   }
 
-  /// A connection keeps every request behind earlier writes, unless the target has relaxed their
-  /// order. Then only a read without that flag is sure to follow them, and what is fenced waits for
-  /// it. Nothing else has IBV_SEND_FENCE, which wedges Soft-RoCE after a retransmission.
   void post(const net::Request& request) override {
-    if (!is_relaxed()) return post(request, 0);
-    // Programs count on a get seeing their own earlier put.
-    const bool follows = request.fence || request.kind == Kind::read;
-    const bool waits = follows && std::exchange(has_written_, false);
-    const auto [scratch, key] = resources_.scratch;
-    if (waits) post({Kind::read, {scratch.base, 1}, key, ordered_byte_}, 0);
-    net::Request ordered = request;
-    if (request.kind == Kind::flush) ordered.remote = ordered_byte_;
-    post(ordered, waits ? IBV_SEND_FENCE : 0);
-    has_written_ |= request.kind == Kind::write;
+    is_relaxed() ? post_relaxed(request) : chain(request, 0);
   }
 
  private:
   bool is_relaxed() const { return ordered_byte_.address != 0; }
 
-  void post(const net::Request& request, unsigned flags) {
-    ibv_sge entry = entry_for(request.local, request.key);
-    ibv_send_wr work{};
+  /// A connection keeps every request behind earlier writes, unless the target has relaxed their
+  /// order. Then only a read without that flag is sure to follow them, and what is fenced waits for
+  /// it. Nothing else has IBV_SEND_FENCE, which wedges Soft-RoCE after a retransmission.
+  [[gnu::noinline]] void post_relaxed(const net::Request& request) {
+    // Programs count on a get seeing their own earlier put.
+    const bool follows = request.fence || request.kind == Kind::read;
+    const bool waits = follows && std::exchange(has_written_, false);
+    const auto [scratch, key] = resources_.scratch;
+    if (waits) chain({Kind::read, {scratch.base, 1}, key, ordered_byte_}, 0);
+    net::Request ordered = request;
+    if (request.kind == Kind::flush) ordered.remote = ordered_byte_;
+    chain(ordered, waits ? IBV_SEND_FENCE : 0);
+    has_written_ |= request.kind == Kind::write;
+  }
+
+  /// One chain serves all of a queue's pairs, so that a large job keeps none for each peer.
+  [[gnu::always_inline]] void chain(const net::Request& request, unsigned flags) {
+    Link*& link = queue_.last_link_;
+    if (queue_.chained_pair_ == pair_.get() && link != &queue_.chain_.back()) {
+      link->work.next = &link[1].work;
+      ++link;
+    } else {
+      if (queue_.chained_pair_) queue_.ring();
+      queue_.chained_pair_ = pair_.get();
+      link = queue_.chain_.data();
+    }
+    auto& [work, entry, data] = *link;
+    entry = entry_for({request.key ? request.local.base : data.data(), request.local.bytes},
+                      request.key);
     work.wr_id = reinterpret_cast<std::uintptr_t>(request.token);
-    work.sg_list = &entry;
-    work.num_sge = 1;
+    work.next = nullptr;
     work.opcode = opcode_of(request.kind);
     work.send_flags =
         flags | (request.token ? IBV_SEND_SIGNALED : 0) | (request.key ? 0 : IBV_SEND_INLINE);
@@ -99,15 +112,11 @@ class Queue::Endpoint final : public net::Endpoint {
     } else {
       work.wr.rdma = {address, static_cast<std::uint32_t>(key)};
     }
-    ibv_send_wr* refused = nullptr;
-    if (const int error = ::ibv_post_send(pair_.get(), &work, &refused)) {
-      resources_.lose(pe_, std::string("a request was refused: ") + std::strerror(error));
-    }
+    if (!request.key) copy_bytes(data.data(), request.local.base, request.local.bytes);
   }
 
   Queue& queue_;
   const Resources& resources_;
-  int pe_;
   net::RemoteAddress ordered_byte_;
   Owned<ibv_qp> pair_;
   Connector::Serial serial_;
@@ -122,7 +131,26 @@ Queue::Queue(const Resources& resources, Connector& connector, std::size_t max_i
       max_inline_(max_inline),
       // A broken connection completes its unsignalled requests too.
       completions_(resources.own(resources.try_make_completions(2 * net::kQueueDepth, nullptr),
-                                 "make a completion queue")) {}
+                                 "make a completion queue")) {
+  for (Link& link : chain_) {
+    link.work.sg_list = &link.entry;
+    link.work.num_sge = 1;
+  }
+}
+
+void Queue::ring() {
+  ibv_qp* pair = std::exchange(chained_pair_, nullptr);
+  if (!pair) return;
+  ibv_send_wr* refused = nullptr;
+  if (const int error = ::ibv_post_send(pair, &chain_[0].work, &refused)) {
+    report_refusal(*pair, error);
+  }
+}
+
+void Queue::report_refusal(const ibv_qp& pair, int error) const {
+  resources_.lose(pe_of_pair_.at(pair.qp_num),
+                  std::string("a request was refused: ") + std::strerror(error));
+}
 
 std::unique_ptr<net::Endpoint> Queue::connect(int pe, const std::string& peer_address) {
   PortAddress peer{};
