@@ -7,7 +7,7 @@ enable_testing()
 # so that those which sleep fill the gaps.
 #
 #   ALONE       the result depends on timing, or on what else runs on the machine
-#   TWO_CORES   a job whose PEs spin, or the lab's guest with such a job in it
+#   TWO_CORES   a job whose PEs spin, or the lab, whose processors spin for each other
 #   ONE_CORE    mostly one process at a time, such as a compiler
 #   SLEEPS      mostly waits out time limits, as that of a failed job
 function(farside_load load)
