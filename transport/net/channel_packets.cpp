@@ -100,8 +100,10 @@ void NetworkChannel::close_packet(Route& route) {
                  .header = {.flags = packet.flags}});
   packet.clear();
   if (spare_packets_.size() * max_payload_ > kMostSpareBytes) spare_packets_.pop_back();
-  // The time that sending took is no gap in the run.
-  if (route.run_length > 0) route.run_time = std::chrono::steady_clock::now();
+  if (route.run_length == 0) return;
+  // The time that sending takes is no gap in the run.
+  queue_.ring();
+  route.run_time = std::chrono::steady_clock::now();
 }
 
 void NetworkChannel::request_reply(Route& route, RequestNumber request) {
