@@ -4,8 +4,8 @@
 A machine's speed drifts, so the contenders take turns in short rounds, and each ratio is the median
 of the ratios within a round: Farside's time / the other's. OpenSHMEM on one node also sets
 Farside's inline build against bare loads and stores. Peers hang in the rows that poll a flag, so
-those are set against Farside's own wait_until. The targets are for Debian's peers on 2 PEs, but
-those of the collectives over TCP hold on any number.
+those are set against Farside's own wait_until. The targets are for the packaged peers on 2 PEs,
+but those of the collectives over TCP hold on any number.
 """
 
 import argparse
@@ -39,11 +39,14 @@ def parse_arguments(words: list[str]) -> argparse.Namespace:
                         metavar="BIN", help="the folder of its programs; default: build/bin")
     parser.add_argument("--peer", nargs=3, action="append", metavar=("NAME", "WRAPPER", "LAUNCHER"),
                         help="its C compiler and its launcher, each a command as a shell would "
-                        "split it; may be repeated; default: Debian's packages")
+                        "split it; may be repeated; default: the packaged peers")
+    parser.add_argument("--conda", type=Path, default=BENCH.parent / "build-peers", metavar="DIR",
+                        help="where conda-forge's peers are, in environments named openmpi and "
+                        "mpich; those that are not there are left out; default: build-peers")
     apis = parser.add_mutually_exclusive_group()
     apis.add_argument("--shmem", action="store_true", help="run only oshbench")
     apis.add_argument("--mpi", action="store_true",
-                      help="run oshbench-mpi, against the better peer in each row")
+                      help="run oshbench-mpi, against the best peer in each row")
     parser.add_argument("--tcp", action="store_true",
                         help="run over UCX's TCP on loopback: both APIs, unless one, a ROW or a "
                         "--peer is named; a launcher that --peer names must bring its own options "
@@ -95,11 +98,12 @@ def arrange_matches(arguments: argparse.Namespace, scratch: Path) -> list[Match]
     program, *options = shlex.split(contest.launcher)
     launcher = [str(arguments.farside.absolute() / program), *options]
     targets = contest.targets_on(arguments.pes)
+    packaged = filter(None, (each.commands(arguments.conda) for each in contest.peers))
 
     ours = Contender("Farside", [wrapper], launcher, scratch / "plain")
     peers: list[Contender] = [
         Peer(name, shlex.split(its_wrapper), shlex.split(its_launcher), scratch / f"peer{number}")
-        for number, (name, its_wrapper, its_launcher) in enumerate(arguments.peer or contest.peers)]
+        for number, (name, its_wrapper, its_launcher) in enumerate(arguments.peer or packaged)]
     matches = [Match(ours, peers, targets)]
     if contest is ON_NODE:
         inline = Contender("Farside inline", [wrapper, "-DFARSIDE_INLINE"], launcher,
