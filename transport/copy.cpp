@@ -1,17 +1,19 @@
 #include "transport/copy.hpp"
 
+#include <algorithm>
+
 namespace farside {
 namespace {
 
-template <class CopyBlock>
-void for_each_block(void* dest, const void* source, const Strided& shape, CopyBlock copy_block) {
+template <class CopyOne>
+void for_each_block(void* dest, const void* source, const Strided& shape, CopyOne copy_one) {
   // By value: a store through `dest` could otherwise change them, for all the compiler knows.
   const auto [block_bytes, blocks, dest_stride, source_stride] = shape;
   auto* to = static_cast<std::byte*>(dest);
   const auto* from = static_cast<const std::byte*>(source);
 #pragma GCC unroll 4
   for (std::ptrdiff_t i = 0; i < static_cast<std::ptrdiff_t>(blocks); ++i) {
-    copy_block(to + i * dest_stride, from + i * source_stride);
+    copy_one(to + i * dest_stride, from + i * source_stride);
   }
 }
 
@@ -22,6 +24,13 @@ void copy_words(void* dest, const void* source, const Strided& shape) {
 }
 
 }  // namespace
+
+void copy_with_vectors(void* dest, const void* source, std::size_t bytes) noexcept {
+  for (std::size_t done = 0; done < bytes; done += kMostVectorBytes) {
+    std::memmove(static_cast<std::byte*>(dest) + done, static_cast<const std::byte*>(source) + done,
+                 std::min(kMostVectorBytes, bytes - done));
+  }
+}
 
 void copy_strided(void* dest, const void* source, const Strided& shape) noexcept {
   const std::size_t bytes = shape.block_bytes;

@@ -41,15 +41,30 @@ template <std::size_t Bytes>
       static_cast<const volatile Unaligned*>(source)->word;
 }
 
+/// The C library copies up to this much with vectors, and more with `rep movsb`.
+inline constexpr std::size_t kMostVectorBytes = 2048;
+
+/// It goes upwards, so `dest` may overlap `source` only from below.
+FARSIDE_CORE_API void copy_with_vectors(void* dest, const void* source, std::size_t bytes) noexcept;
+
+/// `memmove`, for data that may be long. On AMD's Zen 3, `rep movsb` is twenty times slower if
+/// `dest` lies a few bytes further into its page than `source` does. So it is from an aligned
+/// buffer to a long one from malloc.
+inline void copy_block(void* dest, const void* source, std::size_t bytes) {
+  const auto lead =
+      reinterpret_cast<std::uintptr_t>(dest) - reinterpret_cast<std::uintptr_t>(source);
+  if (bytes > kMostVectorBytes && (lead - 1) % 4096 < 63 && lead >= bytes) [[unlikely]] {
+    return copy_with_vectors(dest, source, bytes);
+  }
+  std::memmove(dest, source, bytes);
+}
+
 /// Short copies go word by word. memcpy would overlap its stores, and so could undo the reset of a
 /// flag that the target had already seen.
 [[gnu::always_inline]] inline void copy_bytes(void* dest, const void* source, std::size_t bytes) {
   constexpr std::size_t kShort = 64;
   if (bytes == 8) return copy_word<8>(dest, source);
-  if (bytes > kShort) {
-    std::memmove(dest, source, bytes);
-    return;
-  }
+  if (bytes > kShort) return copy_block(dest, source, bytes);
   auto* to = static_cast<std::byte*>(dest);
   const auto* from = static_cast<const std::byte*>(source);
   std::size_t done = 0;

@@ -46,9 +46,9 @@ int library_pes(void) {
   return size;
 }
 
-// The arena is ordinary private memory, as most programs' buffers are.
+// The arena is from plain malloc, as most programs' buffers are, and so starts on no cache line.
 long* open_memory(long words) {
-  long* memory = aligned_alloc(PAGE_BYTES, ARENA_BYTES(words));
+  long* memory = malloc(ARENA_BYTES(words));
   if (max_over_pes(!memory)) {
     if (library_my_pe() == 0) fputs("oshbench-mpi: out of memory. Use smaller sizes.\n", stderr);
     free(memory);

@@ -218,9 +218,10 @@ void Window::compare_and_swap(const void* origin, const void* expected, void* re
     // Programs give one variable as both the result and the expected value.
     const bool swaps = std::memcmp(dest.data.first(), expected, bytes) == 0;
     std::array<std::byte, 32> before;
-    dest.data.pack(before.data());
+    std::memcpy(before.data(), dest.data.first(), bytes);
     if (swaps) dest.data.unpack(origin);
-    return fetched.unpack(before.data());
+    std::memcpy(fetched.first(), before.data(), bytes);
+    return;
   }
   const Run run{reinterpret_cast<Count>(dest.data.first()), type.size, 1, 0};
   std::unique_lock lock(stream_);

@@ -3,7 +3,6 @@
 // enough between writing a half and reading it. After the last meeting, nobody reads a member's
 // scratch any more.
 #include <algorithm>
-#include <cstring>
 
 #include "runtime/collectives/board_collectives.hpp"
 
@@ -57,11 +56,11 @@ Coroutine BoardCollectives::broadcast_staged(std::byte* dest, const std::byte* s
   constexpr std::size_t kRoundBytes = kHalfBytes / 2;
   for (std::size_t done = 0, round = 0; done < bytes; done += kRoundBytes, ++round) {
     const std::size_t part = std::min(kRoundBytes, bytes - done);
-    if (rank_ == root) std::memcpy(stage.half(root, round), source + done, part);
+    if (rank_ == root) copy_block(stage.half(root, round), source + done, part);
     co_await meet();
-    if (rank_ != root) std::memcpy(dest + done, stage.half(root, round), part);
+    if (rank_ != root) copy_block(dest + done, stage.half(root, round), part);
   }
-  if (rank_ == root && dest != source) std::memmove(dest, source, bytes);
+  if (rank_ == root && dest != source) copy_block(dest, source, bytes);
   co_await meet();
   co_return true;
 }
@@ -84,8 +83,8 @@ Coroutine BoardCollectives::reduce_staged(std::byte* dest, const std::byte* sour
     const std::size_t first = start_of(rank_);
     const std::size_t end = start_of(rank_ + 1);
     std::byte* own = stage.half(rank_, round);
-    std::memcpy(own, source + done, first);
-    std::memcpy(own + end, source + done + end, part - end);
+    copy_block(own, source + done, first);
+    copy_block(own + end, source + done + end, part - end);
     co_await meet();
 
     const auto operand = [&](int rank) {
@@ -99,8 +98,8 @@ Coroutine BoardCollectives::reduce_staged(std::byte* dest, const std::byte* sour
 
     for (int step = 0; step < size_ && dest; ++step) {
       const int rank = (rank_ + step) % size_;
-      std::memcpy(dest + done + start_of(rank), stage.half(rank, round) + start_of(rank),
-                  start_of(rank + 1) - start_of(rank));
+      copy_block(dest + done + start_of(rank), stage.half(rank, round) + start_of(rank),
+                 start_of(rank + 1) - start_of(rank));
     }
   }
   co_await meet();
@@ -117,12 +116,12 @@ Coroutine BoardCollectives::gather_staged(std::byte* dest, const std::byte* sour
   const std::size_t longest = std::ranges::max(sizes);
   for (std::size_t done = 0, round = 0; done < longest; done += kHalfBytes, ++round) {
     const auto part_of = [=](std::size_t bytes) { return std::min(kHalfBytes, bytes - done); };
-    if (done < own_bytes) std::memcpy(stage.half(rank_, round), source + done, part_of(own_bytes));
+    if (done < own_bytes) copy_block(stage.half(rank_, round), source + done, part_of(own_bytes));
     co_await meet();
     std::byte* place = dest;
     for (int rank = 0; rank < size_; ++rank) {
       const std::size_t bytes = sizes[static_cast<std::size_t>(rank)];
-      if (done < bytes) std::memcpy(place + done, stage.half(rank, round), part_of(bytes));
+      if (done < bytes) copy_block(place + done, stage.half(rank, round), part_of(bytes));
       place += bytes;
     }
   }

@@ -96,7 +96,7 @@ class FARSIDE_CORE_API Schedule {
   }
   Step copy(void* dest, const void* source, std::size_t bytes, After after = {}) {
     if (dest == source || bytes == 0) return join(after);
-    return then(after, [=] { std::memmove(dest, source, bytes); });
+    return then(after, [=] { copy_block(dest, source, bytes); });
   }
   Step combine(Reducer reducer, void* out, const void* left, const void* right, std::size_t count,
                After after) {

@@ -1,12 +1,14 @@
 // The data of a message: so many bytes, which may lie scattered.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstring>
 #include <memory>
 
 #include "base/export.hpp"
 #include "memheap/segments.hpp"
+#include "transport/copy.hpp"
 
 namespace farside {
 
@@ -45,7 +47,10 @@ class Payload {
   void unpack(const void* source) const { unpack(0, size_, source); }
 
   /// Copies as much as both have.
-  FARSIDE_CORE_API void copy_to(const Payload& dest) const;
+  void copy_to(const Payload& dest) const {
+    const std::size_t bytes = std::min(size_, dest.size_);
+    is_contiguous() ? dest.unpack(0, bytes, base_) : gather_into(dest, bytes);
+  }
 
  protected:
   std::byte* base_ = nullptr;
@@ -53,11 +58,13 @@ class Payload {
   std::shared_ptr<const Layout> layout_;  ///< Null if the bytes are contiguous.
 
  private:
+  FARSIDE_CORE_API void gather_into(const Payload& dest, std::size_t bytes) const;
+
   static void copy(void* dest, const void* source, std::size_t bytes) {
     if (bytes == 8) {
       std::memmove(dest, source, 8);
     } else if (bytes > 0) {
-      std::memmove(dest, source, bytes);
+      copy_block(dest, source, bytes);
     }
   }
 };

@@ -39,6 +39,23 @@ TEST(CopyBytes, MovesExactlyItsBytesAtEverySizeAndAlignment) {
   }
 }
 
+TEST(CopyBlock, IsMemmoveAtEveryDistanceNearAWholePage) {
+  constexpr std::ptrdiff_t kSource = 4 * 4096;
+  const Memory before = noise(11 * 4096, 1);
+  for (const std::size_t bytes : {2048, 2049, 4096, 4100, 9000}) {
+    for (const std::ptrdiff_t pages : {-3, -1, 0, 1, 3}) {
+      for (const std::ptrdiff_t lead : {-1, 0, 1, 16, 63, 64}) {
+        const std::ptrdiff_t dest = kSource + pages * 4096 + lead;
+        Memory found = before;
+        Memory expected = before;
+        copy_block(found.data() + dest, found.data() + kSource, bytes);
+        std::copy_n(before.begin() + kSource, bytes, expected.begin() + dest);
+        ASSERT_EQ(found, expected) << bytes << " bytes, " << pages << " pages, " << lead;
+      }
+    }
+  }
+}
+
 TEST(CopyStrided, MovesExactlyItsBlocksInEitherDirection) {
   constexpr std::size_t kMiddle = 3000;
   const Memory source = noise(2 * kMiddle, 1);
