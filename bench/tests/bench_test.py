@@ -186,6 +186,18 @@ class Compare(BenchTest):
             names = self.results(launch(program, "--format", "json", *contest.headline_rows))
             self.assertLessEqual({*contest.targets_on(2)}, {*map(without_memory, names)})
 
+    def test_a_conda_peer_takes_part_only_where_it_is_installed(self) -> None:
+        from compare import arrange_matches, parse_arguments, with_defaults
+        from comparison.contests import MPI
+
+        folder = self.folder / "my peers"
+        (folder / "mpich").mkdir(parents=True)
+        arguments = with_defaults(parse_arguments(["--mpi", "--conda", str(folder)]), MPI)
+        [match] = arrange_matches(arguments, self.folder)
+        self.assertEqual([peer.name for peer in match.rivals], ["Open MPI 4", "MPICH 4", "MPICH 5"])
+        self.assertIn(f"{folder}/mpich/bin/mpicc", match.rivals[-1].wrapper)
+        self.assertEqual(match.rivals[-1].launcher[0], f"{folder}/mpich/bin/mpiexec.hydra")
+
     def test_verdicts(self) -> None:
         from comparison.contenders import Case, Contender
         from comparison.ratios import Match
