@@ -63,14 +63,19 @@ std::optional<Allocator::Hole> Allocator::find_tight(std::size_t bytes, std::siz
 }
 
 void Allocator::list(Hole hole) {
-  free_.insert(hole);
+  if (spare_hole_) {
+    spare_hole_.value() = hole;
+    free_.insert(std::move(spare_hole_));
+  } else {
+    free_.insert(hole);
+  }
   for (auto& [alignment, holes] : aligned_) {
     if (const std::size_t usable = aligned_bytes(hole, alignment)) holes.emplace(usable, hole);
   }
 }
 
 void Allocator::unlist(Hole hole) {
-  free_.erase(free_.find(hole));
+  spare_hole_ = free_.extract(hole);
   for (auto& [alignment, holes] : aligned_) holes.erase({aligned_bytes(hole, alignment), hole});
 }
 
@@ -111,7 +116,10 @@ bool Allocator::release(std::size_t offset) {
 Allocator::Blocks::iterator Allocator::cut(Blocks::iterator block, std::size_t bytes) {
   const Block rest{block->second.bytes - bytes, block->second.live};
   block->second.bytes = bytes;
-  return blocks_.emplace_hint(std::next(block), block->first + bytes, rest);
+  if (!spare_block_) return blocks_.emplace_hint(std::next(block), block->first + bytes, rest);
+  spare_block_.key() = block->first + bytes;
+  spare_block_.mapped() = rest;
+  return blocks_.insert(std::next(block), std::move(spare_block_));
 }
 
 void Allocator::absorb_next_if_free(Blocks::iterator block) {
@@ -119,7 +127,7 @@ void Allocator::absorb_next_if_free(Blocks::iterator block) {
   if (next == blocks_.end() || next->second.live) return;
   unlist({next->second.bytes, next->first});
   block->second.bytes += next->second.bytes;
-  blocks_.erase(next);
+  drop(next);
 }
 
 void Allocator::set_free(Blocks::iterator block) {
@@ -129,7 +137,7 @@ void Allocator::set_free(Blocks::iterator block) {
     if (const auto previous = std::prev(block); !previous->second.live) {
       unlist({previous->second.bytes, previous->first});
       previous->second.bytes += block->second.bytes;
-      blocks_.erase(block);
+      drop(block);
       block = previous;
     }
   }

@@ -59,11 +59,15 @@ class Allocator {
   /// Cuts `block` after `bytes`, and returns the second piece. Neither is listed as free.
   Blocks::iterator cut(Blocks::iterator block, std::size_t bytes);
   void absorb_next_if_free(Blocks::iterator block);
+  void drop(Blocks::iterator block) { spare_block_ = blocks_.extract(block); }
   /// Lists an unlisted block as free, joined with its free neighbours.
   void set_free(Blocks::iterator block);
 
   Blocks blocks_;  ///< By offset; they tile the capacity.
   std::set<Hole> free_;
+  // Most calls drop a node of each and add one, which then needs no malloc.
+  Blocks::node_type spare_block_;
+  std::set<Hole>::node_type spare_hole_;
   /// For each alignment that has needed `find_tight` at this capacity.
   std::map<std::size_t, AlignedHoles> aligned_;
   std::size_t capacity_ = 0;

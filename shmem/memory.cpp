@@ -35,12 +35,22 @@ void* allocate_block(Routine routine, std::size_t bytes, std::size_t alignment, 
               alignment));
   const std::size_t common_bytes = meeting.common(ReduceOp::max, bytes);
   const std::size_t common_alignment = meeting.common(ReduceOp::max, alignment);
-  void* block = common_alignment == kRefused
-                    ? nullptr
-                    : state.job().heap().allocate(routine, common_bytes, common_alignment, fill);
-  if (block && fill == Fill::none && state.job().checks_fully()) spoil_if_like_p_sync(block, bytes);
-  if (block && races::is_on()) note_allocated(routine, block);
-  // After the filling, so that no PE's put is wiped by a slower PE.
+  void* block = nullptr;
+  const auto take_block = [&] {
+    if (common_alignment == kRefused) return;
+    block = state.job().heap().allocate(routine, common_bytes, common_alignment, fill);
+  };
+  if (fill == Fill::none && !state.job().checks_fully()) {
+    // Only this PE's records change. A heap that grows has a meeting of its own.
+    meeting.barrier_around(take_block);
+    if (block) return block;
+  } else {
+    take_block();
+    if (block && fill == Fill::none) spoil_if_like_p_sync(block, bytes);
+    if (block && races::is_on()) note_allocated(routine, block);
+  }
+  // So that no PE's put is wiped by a slower PE's filling, and none ends the job over a NULL before
+  // PE 0 has given the reason.
   meeting.barrier();
   return block;
 }
@@ -108,8 +118,9 @@ void release(Routine routine, void* block) noexcept {
       call_of(Kind::release, routine, " with the block at offset %tu", offset.value_or(0)));
   const std::size_t bytes = races::is_on() ? *state.job().heap().size_of(block) : 0;
   // Only the records change, so the block is intact until all PEs have come.
-  if (offset) state.job().heap().release(block);
-  meeting.barrier();
+  meeting.barrier_around([&] {
+    if (offset) state.job().heap().release(block);
+  });
   if (races::is_on()) note_freed(routine, block, bytes);
 }
 

@@ -31,7 +31,12 @@ class MemoryCall {
   }
 
   void barrier() const {
-    meeting_->sync();
+    barrier_around([] {});
+  }
+  /// See `Group::sync_around`.
+  template <class Work>
+  void barrier_around(Work work) const {
+    meeting_->sync_around(work);
     farside_complete_stores();
   }
 

@@ -304,7 +304,7 @@ void all_to_all(Collective& call, const Blocks& source, const Blocks& dest) {
         source.list(buffers.sources, "sendbuf", comm.peers().size());
         dest.list(buffers.results, "recvbuf", comm.peers().size());
       });
-  if (each != Terms::kNoSize && each <= Count{tuning::kShortBlockBytes}) {
+  if (each != Terms::kNoSize && call.group().are_short_blocks(static_cast<std::size_t>(each))) {
     const Data incoming = dest.first(comm.size());
     const Data outgoing = source.is_in_place() ? incoming : source.first(comm.size());
     if (outgoing.size() != incoming.size())

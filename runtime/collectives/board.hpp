@@ -60,12 +60,16 @@ class Board : Pinned {
 
   void meet(Progress& progress) noexcept {
     arrive();
+    await_others(progress);
+  }
+  void await_others(Progress& progress) noexcept {
     wait_for(progress, [this] { return has_met(); });
   }
 
-  /// For the next meeting.
+  /// Where this member's note of that size goes, for the next meeting.
+  std::byte* next_note(std::size_t bytes) const { return note_for(meeting_ + 1, rank_, bytes); }
   void write_note(const void* note, std::size_t bytes) const noexcept {
-    copy_bytes(note_for(meeting_ + 1, rank_, bytes), note, bytes);
+    copy_bytes(next_note(bytes), note, bytes);
   }
 
   /// The note of that size that `rank` brought to the last meeting.

@@ -107,24 +107,22 @@ Coroutine BoardCollectives::open_board(std::uint64_t seal) {
   co_return true;
 }
 
-template <class Read, class ByMessages>
-[[gnu::always_inline]] inline void BoardCollectives::add_notes(Schedule& schedule, const void* note,
-                                                               std::size_t bytes, Read read,
-                                                               ByMessages by_messages) {
+template <class Write, class Read, class ByMessages>
+[[gnu::always_inline]] inline void BoardCollectives::add_notes(Schedule& schedule, Write write,
+                                                               Read read, ByMessages by_messages) {
   Progress* waiter = schedule.immediate();
   if (Board* board = waiter ? idle_board(schedule.seal()) : nullptr) [[likely]] {
-    board->write_note(note, bytes);
+    write();
     board->meet(*waiter);
     return read();
   }
   add_step(
-      schedule, [this, note, bytes, read] { return exchange_notes(note, bytes, read); },
-      by_messages);
+      schedule, [this, write, read] { return exchange_notes(write, read); }, by_messages);
 }
 
-template <class Read>
-Coroutine BoardCollectives::exchange_notes(const void* note, std::size_t bytes, Read read) {
-  board_->write_note(note, bytes);
+template <class Write, class Read>
+Coroutine BoardCollectives::exchange_notes(Write write, Read read) {
+  write();
   co_await meet();
   read();
   co_return true;
@@ -191,7 +189,7 @@ void BoardCollectives::for_own_share(std::size_t bytes, Work work) const {
 
 void BoardCollectives::barrier(Schedule& schedule) {
   add_notes(
-      schedule, nullptr, 0, [] {}, &algorithms::barrier);
+      schedule, [] {}, [] {}, &algorithms::barrier);
 }
 
 void BoardCollectives::broadcast(Schedule& schedule, std::byte* dest, const std::byte* source,
@@ -206,14 +204,14 @@ void BoardCollectives::broadcast(Schedule& schedule, std::byte* dest, const std:
   const auto read = [=, this] {
     if (rank_ != root || dest != source) copy_bytes(dest, board_->note(root, bytes), bytes);
   };
-  add_notes(schedule, source, rank_ == root ? bytes : 0, read, by_messages);
+  add_notes(schedule, copier(source, rank_ == root ? bytes : 0), read, by_messages);
 }
 
 Coroutine BoardCollectives::broadcast_long(std::byte* dest, const std::byte* source,
                                            std::size_t bytes, int root) {
   co_await meet_with_buffers(nullptr, source, rank_ == root ? bytes : 0);
   if (!are_all_shared()) co_return co_await broadcast_staged(dest, source, bytes, root);
-  if (rank_ != root || dest != source) std::memmove(dest, source_of(root), bytes);
+  if (rank_ != root || dest != source) copy_block(dest, source_of(root), bytes);
   co_await meet();
   co_return true;
 }
@@ -232,7 +230,7 @@ void BoardCollectives::reduce(Schedule& schedule, std::byte* dest, const std::by
   const auto read = [=, this] {
     if (dest) fold_notes(dest, size_, bytes, 0, bytes, reducer);
   };
-  add_notes(schedule, source, bytes, read, by_messages);
+  add_notes(schedule, copier(source, bytes), read, by_messages);
 }
 
 Coroutine BoardCollectives::reduce_long(std::byte* dest, const std::byte* source, std::size_t bytes,
@@ -256,7 +254,7 @@ void BoardCollectives::reduce_share(std::size_t bytes, Reducer reducer, int root
                     length / reducer.element_bytes);
     }
     for (int step = 1; step < size_ && root == kAllRanks; ++step) {
-      std::memcpy(dest_of((rank_ + step) % size_) + offset, result, length);
+      copy_block(dest_of((rank_ + step) % size_) + offset, result, length);
     }
   });
 }
@@ -271,7 +269,7 @@ void BoardCollectives::reduce_scatter(Schedule& schedule, std::byte* dest, const
   const auto read = [=, this] {
     fold_notes(dest, size_, total, parts.offset(rank_), parts.bytes(rank_), reducer);
   };
-  add_notes(schedule, source, total, read, by_messages);
+  add_notes(schedule, copier(source, total), read, by_messages);
 }
 
 void BoardCollectives::scan(Schedule& schedule, std::byte* dest, const std::byte* source,
@@ -288,7 +286,7 @@ void BoardCollectives::scan(Schedule& schedule, std::byte* dest, const std::byte
     if (ranks > 0) return fold_notes(dest, ranks, bytes, 0, bytes, reducer);
     std::fill_n(dest, bytes, std::byte{});
   };
-  add_notes(schedule, source, bytes, read, by_messages);
+  add_notes(schedule, copier(source, bytes), read, by_messages);
 }
 
 Coroutine BoardCollectives::scan_long(std::byte* dest, const std::byte* source, std::size_t bytes,
@@ -306,12 +304,12 @@ void BoardCollectives::scan_share(std::size_t bytes, Reducer reducer, Scan kind)
     std::byte* before = tiles[0].data();
     std::byte* through = tiles[1].data();
     std::memset(before, 0, length);
-    std::memcpy(through, source_of(0) + offset, length);
+    copy_block(through, source_of(0) + offset, length);
     for (int rank = 0; rank < size_; ++rank, std::swap(before, through)) {
       if (rank > 0) {
         reducer.apply(through, before, source_of(rank) + offset, length / reducer.element_bytes);
       }
-      std::memcpy(dest_of(rank) + offset, kind == Scan::inclusive ? through : before, length);
+      copy_block(dest_of(rank) + offset, kind == Scan::inclusive ? through : before, length);
     }
   });
 }
@@ -333,7 +331,7 @@ void BoardCollectives::all_gather(Schedule& schedule, std::byte* dest, const std
       copy_bytes(dest + times(rank, bytes), board_->note(rank, bytes), bytes);
     }
   };
-  add_notes(schedule, source, bytes, read, by_messages);
+  add_notes(schedule, copier(source, bytes), read, by_messages);
 }
 
 std::optional<std::size_t> BoardCollectives::try_collect(std::uint64_t seal, std::byte* dest,
@@ -367,16 +365,16 @@ Coroutine BoardCollectives::gather_long(std::byte* dest, std::size_t room, const
 }
 
 /// Each member starts at a different peer, to spread the load on their caches.
-template <class SourceOf>
+template <class BlockFrom>
 void BoardCollectives::take_blocks(std::byte* dest, const Exchange& exchange,
-                                   SourceOf source) const {
+                                   BlockFrom block_from) const {
   const Strided shape{exchange.element_bytes, exchange.count,
                       step_of(exchange, exchange.dest_stride),
                       step_of(exchange, exchange.source_stride)};
   for (int step = 0; step < size_; ++step) {
     const int rank = (rank_ + step) % size_;
-    copy_strided(dest + times(rank, exchange.bytes() * exchange.dest_stride),
-                 source(rank) + times(rank_, exchange.bytes() * exchange.source_stride), shape);
+    copy_strided(dest + times(rank, exchange.bytes() * exchange.dest_stride), block_from(rank),
+                 shape);
   }
 }
 
@@ -388,22 +386,33 @@ void BoardCollectives::all_to_all(Schedule& schedule, std::byte* dest, const std
                             algorithms::all_to_all(all, to, from, exchange.bytes());
                           });
   };
-  const std::size_t total = times(size_, exchange.bytes());
-  if (exchange.source_stride != 1 || total > max_note_bytes_) {
+  const std::size_t block = exchange.bytes();
+  if (exchange.source_stride != 1 || !fit_notes(block)) {
     return add_step(
         schedule, [=, this] { return all_to_all_long(dest, source, exchange); }, by_messages);
   }
-  const auto read = [=, this] {
-    take_blocks(dest, exchange, [&](int rank) { return board_->note(rank, total); });
+  // A note leaves out its writer's own block.
+  const std::size_t total = times(size_ - 1, block);
+  const std::size_t own = times(rank_, block);
+  const auto write = [=, this] {
+    copy_bytes(board_->next_note(total), source, own);
+    copy_bytes(board_->next_note(total) + own, source + own + block, total - own);
   };
-  add_notes(schedule, source, total, read, by_messages);
+  const auto read = [=, this] {
+    take_blocks(dest, exchange, [&](int rank) {
+      return rank == rank_ ? source + own
+                           : board_->note(rank, total) + own - (rank < rank_ ? block : 0);
+    });
+  };
+  add_notes(schedule, write, read, by_messages);
 }
 
 Coroutine BoardCollectives::all_to_all_long(std::byte* dest, const std::byte* source,
                                             Exchange exchange) {
   co_await meet_with_buffers(nullptr, source, times(size_, exchange.bytes()));
   if (!are_all_shared()) co_return false;
-  take_blocks(dest, exchange, [this](int rank) { return source_of(rank); });
+  const std::size_t own = times(rank_, exchange.bytes() * exchange.source_stride);
+  take_blocks(dest, exchange, [=, this](int rank) { return source_of(rank) + own; });
   co_await meet();
   co_return true;
 }

@@ -46,6 +46,11 @@ class BoardCollectives : Pinned {
     return &*board_;
   }
 
+  /// Whether an all-to-all of such blocks takes one meeting.
+  bool fit_notes(std::size_t block_bytes) const {
+    return times(size_ - 1, block_bytes) <= max_note_bytes_;
+  }
+
   void barrier(Schedule& schedule);
   void broadcast(Schedule& schedule, std::byte* dest, const std::byte* source, std::size_t bytes,
                  int root);
@@ -83,11 +88,14 @@ class BoardCollectives : Pinned {
   void add_step(Schedule& schedule, OnBoard on_board, ByMessages by_messages);
   template <class OnBoard, class ByMessages>
   Coroutine run_step(std::uint64_t seal, const OnBoard& on_board, const ByMessages& by_messages);
-  template <class Read, class ByMessages>
-  void add_notes(Schedule& schedule, const void* note, std::size_t bytes, Read read,
-                 ByMessages by_messages);
-  template <class Read>
-  Coroutine exchange_notes(const void* note, std::size_t bytes, Read read);
+  template <class Write, class Read, class ByMessages>
+  void add_notes(Schedule& schedule, Write write, Read read, ByMessages by_messages);
+  template <class Write, class Read>
+  Coroutine exchange_notes(Write write, Read read);
+  /// A `write` for `add_notes`.
+  auto copier(const void* note, std::size_t bytes) const {
+    return [=, this] { board_->write_note(note, bytes); };
+  }
   Coroutine run_by_messages(std::uint64_t seal, FunctionRef<void(const Members&)> write);
   Coroutine open_board(std::uint64_t seal);
 
@@ -114,8 +122,8 @@ class BoardCollectives : Pinned {
   void for_own_share(std::size_t bytes, Work work) const;
   void reduce_share(std::size_t bytes, Reducer reducer, int root) const;
   void scan_share(std::size_t bytes, Reducer reducer, Scan kind) const;
-  template <class SourceOf>
-  void take_blocks(std::byte* dest, const Exchange& exchange, SourceOf source) const;
+  template <class BlockFrom>
+  void take_blocks(std::byte* dest, const Exchange& exchange, BlockFrom block_from) const;
 
   // In board_staging.cpp.
   Coroutine broadcast_staged(std::byte* dest, const std::byte* source, std::size_t bytes, int root);

@@ -238,6 +238,11 @@ void Group::all_gather(Schedule& schedule, void* dest_address, const void* sourc
   });
 }
 
+bool Group::are_short_blocks(std::size_t bytes) const {
+  return bytes <= tuning::kShortBlockBytes ||
+         (is_one_node_ && size() > 1 && node_.fit_notes(bytes));
+}
+
 void Group::all_to_all(Schedule& schedule, void* dest_address, const void* source_address,
                        const Exchange& exchange) {
   if (is_one_node_)

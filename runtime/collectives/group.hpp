@@ -35,6 +35,9 @@ class FARSIDE_CORE_API Group : Pinned {
   /// opened the board on only some of the members.
   void learn_of_board() { is_on_board_ = is_one_node_ && node_.is_open(); }
 
+  /// Whether `all_to_all` has a better way for private blocks of that size than a message for each.
+  bool are_short_blocks(std::size_t bytes) const;
+
   /// An empty one, with the seal of the latest call.
   Schedule schedule(bool blocks) const {
     return resources_.schedule(id_, seal_, blocks ? &resources_.progress : nullptr);
@@ -74,10 +77,17 @@ class FARSIDE_CORE_API Group : Pinned {
   }
 
   void sync() noexcept {
-    if (Board* board = is_one_node_ ? node_.idle_board(seal_) : nullptr) [[likely]] {
-      return board->meet(resources_.progress);
+    sync_around([] {});
+  }
+  /// For `work` that no other member waits for. It is done while the arrivals travel.
+  template <class Work>
+  void sync_around(Work work) noexcept {
+    Board* board = is_one_node_ ? node_.idle_board(seal_) : nullptr;
+    if (board) [[likely]] {
+      board->arrive();
     }
-    run(&Group::barrier);
+    work();
+    board ? board->await_others(resources_.progress) : run(&Group::barrier);
   }
 
   template <class T>

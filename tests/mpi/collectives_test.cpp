@@ -125,13 +125,19 @@ struct Case {
 void for_each_case(const std::function<void(const Case&)>& check) {
   const int mebibyte = static_cast<int>(kMiB / sizeof(Word)) / ranks() + 1;
   static MPI_Comm backward = ask(MPI_Comm_split, MPI_COMM_WORLD, me() == 1, -me());
-  std::vector<Case> cases{
-      {MPI_COMM_WORLD, kBlocking, 3, false},        {MPI_COMM_WORLD, kBlocking, 1, true},
-      {MPI_COMM_WORLD, kImmediate, 3, true},        {MPI_COMM_WORLD, kLargeBlocking, 0, false},
-      {MPI_COMM_WORLD, kLargeImmediate, 2, false},  {backward, kLargeBlocking, 700, true},
-      {backward, kImmediate, 5000, false},          {MPI_COMM_WORLD, kBlocking, mebibyte, false},
-      {MPI_COMM_WORLD, kImmediate, mebibyte, true}, {MPI_COMM_WORLD, kPersistent, 3, false},
-      {backward, kLargePersistent, 2, true}};
+  std::vector<Case> cases{{MPI_COMM_WORLD, kBlocking, 3, false},
+                          {MPI_COMM_WORLD, kBlocking, 1, true},
+                          {MPI_COMM_WORLD, kImmediate, 3, true},
+                          {MPI_COMM_WORLD, kLargeBlocking, 0, false},
+                          {MPI_COMM_WORLD, kLargeImmediate, 2, false},
+                          {backward, kLargeBlocking, 700, true},
+                          {backward, kImmediate, 5000, false},
+                          {MPI_COMM_WORLD, kBlocking, mebibyte, false},
+                          {MPI_COMM_WORLD, kImmediate, mebibyte, true},
+                          {MPI_COMM_WORLD, kPersistent, 3, false},
+                          {backward, kLargePersistent, 2, true},
+                          {MPI_COMM_WORLD, kBlocking, 80, true},
+                          {backward, kImmediate, 512, false}};
   if (ranks() > 1) {
     static MPI_Comm inter = even_to_odd();
     cases.push_back({inter, kBlocking, 3, false});
