@@ -6,6 +6,7 @@ farside_layer(base
   diagnostics.cpp
   launcher_signs.cpp
   long_wait.cpp
+  light_mutex.cpp
   machine.cpp
   misspelt_settings.cpp
   pmi_client.cpp

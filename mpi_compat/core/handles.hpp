@@ -141,7 +141,8 @@ inline constinit HandleTable<Object> handles;
                                            std::uintptr_t number, bool is_null);
 
 template <class Object>
-const std::shared_ptr<Object>& object_of(Named<typename Object::Handle> handle) {
+[[gnu::always_inline]] inline const std::shared_ptr<Object>& object_of(
+    Named<typename Object::Handle> handle) {
   const std::uintptr_t number = number_of(handle.value);
   const auto* found = handles<Object>.find(number);
   if (!found) [[unlikely]] {
@@ -151,7 +152,8 @@ const std::shared_ptr<Object>& object_of(Named<typename Object::Handle> handle) 
   return *found;
 }
 template <class Object>
-const std::shared_ptr<Object>& object_of(typename Object::Handle handle) {
+[[gnu::always_inline]] inline const std::shared_ptr<Object>& object_of(
+    typename Object::Handle handle) {
   return object_of<Object>(Named{handle, Object::kArgument});
 }
 

@@ -16,7 +16,7 @@ class Data : public Payload {
     if (type->is_contiguous(count) || size_ == 0) {
       base_ = at_offset(base, type->true_lower);
     } else {
-      layout_ = type;
+      set_layout(type);
     }
   }
 
@@ -30,6 +30,9 @@ class Data : public Payload {
       return static_cast<const Datatype&>(*layout_).for_each_run(address, skip, bytes, visit);
     if (bytes > 0) visit(Run{address + skip, bytes, 1, 0});
   }
+
+ private:
+  [[gnu::noinline]] void set_layout(const TypePointer& type) noexcept { layout_ = type; }
 };
 
 // A run's offset is an address here. Each returns the end of the packed bytes.
@@ -42,11 +45,12 @@ inline Data data(const void* buffer, Named<Count> count, Named<MPI_Datatype> dat
   if (count.value == 0 && datatype.value == MPI_DATATYPE_NULL) [[unlikely]]
     return {};
   const TypePointer& type = committed_type_of(datatype);
-  Data result(buffer, count_of(count), type);
+  const Count elements = count_of(count);
   // MPI_BOTTOM and MPI_IN_PLACE are the addresses 0 and 1.
-  if (number_of(buffer) <= 1 && result.bytes() > 0 && (buffer || type->true_lower == 0))
+  if (number_of(buffer) <= 1 && product(elements, type->size) > 0 &&
+      (buffer || type->true_lower == 0))
     refuse_buffer(buffer);
-  return result;
+  return {buffer, elements, type};
 }
 
 /// The same three arguments, not yet checked, for a call that may ignore them.

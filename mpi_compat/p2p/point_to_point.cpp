@@ -50,7 +50,7 @@ MPI_Request start_both(std::unique_ptr<Scheduled> work, const Payload& outgoing,
 
 }  // namespace
 
-MPI_Request start_send(const Data& data, const CommPointer& comm, int pe, Envelope envelope,
+MPI_Request start_send(const Data& data, const CommPointer& comm, int pe, const Envelope& envelope,
                        Mode mode, Dispatch dispatch) {
   if (mode == Mode::buffered || pe < 0) [[unlikely]] {
     send_buffered(*comm, pe, envelope, data);
@@ -62,20 +62,22 @@ MPI_Request start_send(const Data& data, const CommPointer& comm, int pe, Envelo
     return finished_request();
   }
   Request& request =
-      make_transfer(stream, Request::Kind::send, data, {comm, pe, envelope}, mode, dispatch);
+      make_transfer(stream, Request::Kind::send, data, {comm, pe, envelope.copy()}, mode, dispatch);
   request.start_transfer();
   return handle_of(request);
 }
 
-MPI_Request start_receive(const Data& data, const CommPointer& comm, Envelope envelope) {
+MPI_Request start_receive(const Data& data, const CommPointer& comm, const Envelope& envelope) {
   Stream& stream = stream_of(envelope.context);
   const std::lock_guard lock(stream);
-  Request& request = make_transfer(stream, Request::Kind::receive, data, {comm, 0, envelope});
+  Request& request =
+      make_transfer(stream, Request::Kind::receive, data, {comm, 0, envelope.copy()});
   request.start_transfer();
   return handle_of(request);
 }
 
-void receive(const Data& data, const CommPointer& comm, Envelope envelope, MPI_Status* status) {
+void receive(const Data& data, const CommPointer& comm, const Envelope& envelope,
+             MPI_Status* status) {
   if (envelope.source != MPI_PROC_NULL) {
     Stream& stream = stream_of(envelope.context);
     const std::lock_guard lock(stream);

@@ -8,11 +8,12 @@ namespace farside::mpi {
 
 // ---- Unchecked, and so for the library's own messages too ----
 
-// An envelope goes by value, and so in registers. See `set_status`.
-MPI_Request start_send(const Data& data, const CommPointer& comm, int pe, Envelope envelope,
+// An envelope that went by value would be loaded in words. See `Envelope::copy`.
+MPI_Request start_send(const Data& data, const CommPointer& comm, int pe, const Envelope& envelope,
                        Mode mode, Dispatch dispatch = Dispatch::packed);
-MPI_Request start_receive(const Data& data, const CommPointer& comm, Envelope envelope);
-void receive(const Data& data, const CommPointer& comm, Envelope envelope, MPI_Status* status);
+MPI_Request start_receive(const Data& data, const CommPointer& comm, const Envelope& envelope);
+void receive(const Data& data, const CommPointer& comm, const Envelope& envelope,
+             MPI_Status* status);
 
 // ---- The program's calls. Only check=full needs `type`, which is that of the data before it. ----
 

@@ -41,7 +41,7 @@ class Harvest {
  public:
   explicit Harvest(Manner manner) : frees_(manner.frees) {}
 
-  int take(MPI_Request& handle, MPI_Status* dest) {
+  [[gnu::always_inline]] int take(MPI_Request& handle, MPI_Status* dest) {
     Request* request =
         handle == finished_request() || handle == MPI_REQUEST_NULL ? nullptr : &request_of(handle);
     if (!request || !request->is_active) {
@@ -68,7 +68,7 @@ class Harvest {
   }
 
   /// As `take`, for one of several statuses. Their error fields are set only once one has failed.
-  void take(MPI_Request& handle, MPI_Status* statuses, std::size_t index) {
+  [[gnu::always_inline]] void take(MPI_Request& handle, MPI_Status* statuses, std::size_t index) {
     const bool had_failed = failure_ != nullptr;
     const int code = take(handle, statuses ? statuses + index : nullptr);
     if (!statuses || !failure_) return;
@@ -83,13 +83,13 @@ class Harvest {
   }
 
  private:
-  int ask_program(Request& request) const {
+  [[gnu::noinline]] int ask_program(Request& request) const {
     const int queried = request.work->query(request.status);
     const int released = frees_ ? request.work->release() : MPI_SUCCESS;
     return released != MPI_SUCCESS ? released : queried;
   }
 
-  [[gnu::cold]] void note_failure(const Request& request, int code) {
+  [[gnu::cold, gnu::noinline]] void note_failure(const Request& request, int code) {
     failure_ = std::make_unique<Error>(failure_of(request, code));
     failure_->owner = request.comm;
   }

@@ -1,37 +1,15 @@
 #include "mpi_compat/request/request.hpp"
 
-#include <array>
-#include <set>
-#include <tuple>
-
 #include "base/activity.hpp"
-#include "mpi_compat/datatype/status.hpp"
 
 namespace farside::mpi {
 namespace {
 
-/// By their sessions, and then by their contexts. A buffered one has no session.
-using Sends = std::set<std::tuple<const SendBuffer*, std::uint64_t, const Request*>>;
+using Sends = RequestPool::Sends;
 
 Sends::key_type entry_for(const Request& send) {
   const auto* comm = static_cast<const SessionMember*>(send.comm.get());
   return {comm ? comm->session_buffer.get() : nullptr, send.envelope.context, &send};
-}
-
-/// Guarded by the lock of its stream. It has no destructor, since those of the program may call.
-struct alignas(kFalseSharingBytes) Pool {
-  Request* spare = nullptr;
-  Sends* abandoned_sends = nullptr;
-};
-constinit std::array<Pool, kStreams> pools;
-
-[[gnu::noinline]] Request& add_request() {
-  static constinit std::mutex mutex;
-  static constinit std::uint32_t made = 0;
-  const std::lock_guard lock(mutex);
-  Request& request = request_slots.make(made);
-  request.number = static_cast<std::uint32_t>(kFirstDynamicHandle) + made++;
-  return request;
 }
 
 class Condition final : public Work {
@@ -51,33 +29,20 @@ void wait_for_sends(unsigned stream, FunctionRef<bool(const Sends&)> are_over) {
       [] { return std::string("the sends that it has freed or buffered to be received"); });
   wait_for(job, [&] {
     const std::lock_guard lock(job.messenger().stream(stream));
-    const Sends* sends = pools[stream].abandoned_sends;
+    const Sends* sends = request_pools[stream].abandoned_sends;
     return !sends || are_over(*sends);
   });
 }
 
 }  // namespace
 
-Request& make_request(Stream& stream, Request::Kind kind) {
-  Request*& spare = pools[stream.index()].spare;
-  Request& request = spare ? *std::exchange(spare, spare->next_spare) : add_request();
-  request.kind = kind;
-  request.stream = &stream;
+Request& add_request() {
+  static constinit std::mutex mutex;
+  static constinit std::uint32_t made = 0;
+  const std::lock_guard lock(mutex);
+  Request& request = request_slots.make(made);
+  request.number = static_cast<std::uint32_t>(kFirstDynamicHandle) + made++;
   return request;
-}
-
-void Request::activate() {
-  is_active = true;
-  completed.store(false, std::memory_order_relaxed);
-  set_status(status, MPI_ANY_SOURCE, MPI_ANY_TAG, 0);
-}
-
-void Request::start_transfer() {
-  activate();
-  if (kind == Kind::send) return pe < 0 ? complete() : stream->send(*this);
-  if (envelope.source != MPI_PROC_NULL) return stream->receive(*this);
-  status.MPI_SOURCE = MPI_PROC_NULL;
-  complete();
 }
 
 void Request::finish(const Receipt& receipt) {
@@ -90,29 +55,22 @@ void Request::finish(const Receipt& receipt) {
   complete();
 }
 
-void Request::complete() {
-  if (!is_abandoned) return completed.store(true, std::memory_order_release);
-  if (kind == Kind::send) pools[stream->index()].abandoned_sends->erase(entry_for(*this));
+void Request::complete_abandoned() {
+  if (kind == Kind::send) request_pools[stream->index()].abandoned_sends->erase(entry_for(*this));
   recycle();
 }
 
-void Request::recycle() {
-  kind = Kind::spare;
-  is_persistent = is_active = is_abandoned = false;
+void Request::drop_parts() {
   data = {};
   work.reset();
-  if (watch) [[unlikely]] {
-    set_watch(nullptr);
-  }
-  comm.reset();
-  next_spare = std::exchange(pools[stream->index()].spare, this);
+  set_watch(nullptr);
 }
 
 void Request::abandon() {
   if (!is_active || kind == Kind::condition || is_complete()) return recycle();
   is_abandoned = true;
   if (kind != Kind::send) return;
-  auto*& sends = pools[stream->index()].abandoned_sends;
+  auto*& sends = request_pools[stream->index()].abandoned_sends;
   if (!sends) sends = new Sends;
   sends->insert(entry_for(*this));
 }

@@ -1,15 +1,19 @@
 // One operation in flight. Requests are pooled, and each is guarded by the lock of its stream.
 #pragma once
 
+#include <array>
 #include <atomic>
 #include <functional>
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <set>
 #include <string>
+#include <tuple>
 
 #include "mpi_compat/core/error_handlers.hpp"
 #include "mpi_compat/datatype/data.hpp"
+#include "mpi_compat/datatype/status.hpp"
 #include "mpi_compat/request/request_watch.hpp"
 #include "mpi_compat/request/running_job.hpp"
 
@@ -18,6 +22,7 @@ namespace farside::mpi {
 static_assert(MPI_ANY_SOURCE == Envelope::kAnySource && MPI_ANY_TAG == Envelope::kAnyTag);
 
 struct Request;
+class SendBuffer;
 
 /// Stands for any operation that was complete when its call returned.
 inline MPI_Request finished_request() { return from_int<MPI_Request>(kFirstDynamicHandle - 1); }
@@ -71,12 +76,24 @@ struct Request final : Transfer {
   }
 
   // The caller of these has locked the stream.
-  void activate();
+  void activate() {
+    is_active = true;
+    completed.store(false, std::memory_order_relaxed);
+    set_status(status, MPI_ANY_SOURCE, MPI_ANY_TAG, 0);
+  }
   /// Starts its send or receive, either of which may be with MPI_PROC_NULL.
-  void start_transfer();
+  void start_transfer() {
+    activate();
+    if (kind == Kind::send) return pe < 0 ? complete() : stream->send(*this);
+    if (envelope.source != MPI_PROC_NULL) return stream->receive(*this);
+    status.MPI_SOURCE = MPI_PROC_NULL;
+    complete();
+  }
   void finish(const Receipt& receipt) override;
-  void complete();
-  void recycle();
+  void complete() {
+    is_abandoned ? complete_abandoned() : completed.store(true, std::memory_order_release);
+  }
+  inline void recycle();
   /// Recycles it once it is complete.
   void abandon();
 
@@ -94,10 +111,44 @@ struct Request final : Transfer {
   std::unique_ptr<Work> work;
   std::unique_ptr<RequestWatch> watch;  ///< Null without check=full.
   Request* next_spare = nullptr;
+
+ private:
+  [[gnu::noinline]] void complete_abandoned();
+  /// Those that a plain message lacks.
+  void drop_parts();
 };
 
+/// Guarded by the lock of its stream. It has no destructor, since those of the program may call.
+struct alignas(kFalseSharingBytes) RequestPool {
+  /// By their sessions, and then by their contexts. A buffered one has no session.
+  using Sends = std::set<std::tuple<const SendBuffer*, std::uint64_t, const Request*>>;
+
+  Request* spare = nullptr;
+  Sends* abandoned_sends = nullptr;
+};
+inline constinit std::array<RequestPool, kStreams> request_pools;
+
+/// For when a pool has no spare one.
+Request& add_request();
+
 /// The caller has locked the stream.
-Request& make_request(Stream& stream, Request::Kind kind);
+inline Request& make_request(Stream& stream, Request::Kind kind) {
+  Request*& spare = request_pools[stream.index()].spare;
+  Request& request = spare ? *std::exchange(spare, spare->next_spare) : add_request();
+  request.kind = kind;
+  request.stream = &stream;
+  return request;
+}
+
+void Request::recycle() {
+  kind = Kind::spare;
+  is_persistent = is_active = is_abandoned = false;
+  if (work || watch || !data.is_contiguous()) [[unlikely]] {
+    drop_parts();
+  }
+  comm.reset();
+  next_spare = std::exchange(request_pools[stream->index()].spare, this);
+}
 
 inline constinit Slots<Request> request_slots;
 
@@ -132,8 +183,6 @@ MPI_Request prepare_work(Stream& stream, std::unique_ptr<Work> work,
 
 /// Only the calls that ask about this request test it, so it adds nothing to a poll.
 MPI_Request start_condition(Stream& stream, std::function<bool()> holds);
-
-class SendBuffer;
 
 /// What a send has to know of its communicator.
 struct SessionMember : ErrorOwner {

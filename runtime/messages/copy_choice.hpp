@@ -18,19 +18,34 @@ enum class CopyWay : std::uint8_t {
 
 class CopyChoice {
  public:
-  CopyWay next(std::uint64_t bytes) {
+  using Clock = std::chrono::steady_clock;
+
+  /// One message's.
+  struct Copy {
+    CopyWay way;
+    std::uint64_t bytes;
+    Clock::time_point start;
+    Clock::duration own_part{};  ///< What the receiver has spent before it waits for the sender.
+  };
+
+  Copy begin(std::uint64_t bytes, Clock::time_point now) {
     Record& record = record_for(bytes);
     const unsigned turn = record.turns++;
-    if (turn < kOpeningTurns) return static_cast<CopyWay>(turn % kWays);
+    if (turn < kOpeningTurns) return {static_cast<CopyWay>(turn % kWays), bytes, now};
     const auto best = std::ranges::min_element(record.costs) - record.costs.begin();
     const unsigned trial = turn % kTurnsPerTrial == 0 ? 1 + turn / kTurnsPerTrial % (kWays - 1) : 0;
-    return static_cast<CopyWay>((best + trial) % kWays);
+    return {static_cast<CopyWay>((best + trial) % kWays), bytes, now};
   }
 
-  /// A late partner or a page fault can only add time, so a slow message counts for little.
-  void note(CopyWay way, std::uint64_t bytes, std::chrono::nanoseconds time) {
-    double& cost = record_for(bytes).costs[static_cast<std::size_t>(way)];
-    cost = std::min(static_cast<double>(time.count()) / static_cast<double>(bytes), cost * 1.1);
+  /// The time behind the sender's earlier messages, until `previous_end`, does not count.
+  void end(const Copy& copy, Clock::time_point previous_end, Clock::time_point now) {
+    const std::chrono::duration<double, std::nano> time =
+        std::max(copy.own_part, now - std::max(copy.start, previous_end));
+    double& cost = record_for(copy.bytes).costs[static_cast<std::size_t>(copy.way)];
+    const double sample = time.count() / static_cast<double>(copy.bytes);
+    // A running mean. A late partner or a page fault can only add time, so a slow message counts
+    // for little, and a far quicker one shows that those before it had such trouble.
+    cost = sample < cost / 3 ? sample : cost + (std::min(sample, 1.4 * cost) - cost) / 4;
   }
 
  private:

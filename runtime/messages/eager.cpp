@@ -24,8 +24,11 @@ bool Stream::draw_credit(Peer& to, std::size_t cost) {
 
 void Stream::repay_credit(int pe, std::size_t bytes) {
   Peer& from = peer(pe);
-  if ((from.owed_credit += Credits::cost_of(bytes)) <= wiring_.credits.lot()) return;
-  if (const std::size_t due = wiring_.credits.owe(pe, std::exchange(from.owed_credit, 0))) {
+  if ((from.owed_credit += Credits::cost_of(bytes)) > wiring_.credits.lot()) send_credit(from);
+}
+
+void Stream::send_credit(Peer& from) {
+  if (const std::size_t due = wiring_.credits.owe(from.pe, std::exchange(from.owed_credit, 0))) {
     post(from, header_for(Kind::credit, due));
   }
 }
@@ -44,7 +47,7 @@ bool Stream::try_begin(Peer& to, Transfer& send) {
   return true;
 }
 
-bool Stream::try_receive(Envelope wanted, const Payload& data, Receipt& receipt) {
+bool Stream::try_receive(const Envelope& wanted, const Payload& data, Receipt& receipt) {
   // The lock stays held and nothing else is driven, so now and then the caller has to poll.
   constexpr unsigned kMostInARow = 64;
   if (wiring_.network || wiring_.is_crowded || posted_.size() > 0 || unexpected_.size() > 0 ||
@@ -73,19 +76,39 @@ bool Stream::try_receive(Envelope wanted, const Payload& data, Receipt& receipt)
 }
 
 void Stream::receive(Transfer& receive) {
-  if (auto* entry = unexpected_.find(receive.envelope)) {
-    const Arrival arrival = remove_unexpected(*entry);
-    return match(receive, arrival.header, arrival.body);
-  }
+  if (auto* entry = unexpected_.find(receive.envelope)) return match_unexpected(receive, *entry);
   posted_.add(receive);
   tallies_.posted_receives += counted(receive.envelope);
 }
 
-void Stream::take_tagged(const Header& header, Bytes body) {
-  if (Transfer* receive = posted_.take(header.envelope)) {
-    tallies_.posted_receives -= counted(header.envelope);
-    return match(*receive, header, body);
+void Stream::match_unexpected(Transfer& receive, UnexpectedMessages<Arrival>::Entry& entry) {
+  const Arrival arrival = remove_unexpected(entry);
+  match(receive, arrival.header, arrival.body);
+}
+
+/// Flattened, so that an eager message goes from its pipe to its receive without a call.
+[[gnu::flatten]] bool Stream::read_open_pipes() {
+  const auto take_message = [this](const Header& header, Bytes body) {
+    header.kind == Kind::eager ? take_tagged(header, body) : take(header, body);
+  };
+  // Reading on when no receive is left would only make messages unexpected.
+  constexpr int kMostRounds = 32;
+  int rounds = 0;
+  while (rounds < kMostRounds && (rounds == 0 || posted_.size() > 0) &&
+         read_pipes(open_pipes_.load(std::memory_order_relaxed), take_message)) {
+    ++rounds;
   }
+  return rounds > 0;
+}
+
+void Stream::take_tagged(const Header& header, Bytes body) {
+  Transfer* receive = posted_.take(header.envelope);
+  if (!receive) return keep_unexpected(header, body);
+  tallies_.posted_receives -= counted(header.envelope);
+  match(*receive, header, body);
+}
+
+void Stream::keep_unexpected(const Header& header, Bytes body) {
   unexpected_.add(header.envelope, {header, length_of(header, body), {body.begin(), body.end()}});
   if (declines_noted_) decline_if_noted(unexpected_.entries().back().message);
   tallies_.unexpected_messages += counted(header.envelope);

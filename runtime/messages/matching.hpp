@@ -22,7 +22,8 @@ struct Envelope {
 
   /// By fields, for one that has just been stored. A load that spans two recent stores waits until
   /// all earlier stores, those to another PE's memory among them, have left the core.
-  Envelope copy() const { return {context, source, tag}; }
+  /// Volatile keeps the compiler from joining them again.
+  Envelope copy() const volatile { return {context, source, tag}; }
 
   /// There are four patterns: one bit for each wildcard.
   static constexpr unsigned kPatterns = 4;
@@ -46,9 +47,9 @@ class Bins {
   std::size_t size() const { return size_; }
 
   void add(Link& link, const Envelope& key, Item& item) {
+    if (++size_ > bins_.size()) grow();
     link.key = key.copy();
     link.item = &item;
-    if (++size_ > bins_.size()) grow();
     append(link);
   }
 
@@ -116,8 +117,9 @@ class PostedReceives {
 
   /// Removes the earliest that matches.
   Receive* take(const Envelope& message) {
-    Receive* earliest = nullptr;
-    for (unsigned pattern = 0; pattern < Envelope::kPatterns; ++pattern) {
+    Receive* earliest = bins_.first(message);
+    for (unsigned pattern = 1; with_pattern_[0] < size() && pattern < Envelope::kPatterns;
+         ++pattern) {
       if (with_pattern_[pattern] == 0) continue;
       Receive* found = bins_.first(message.with_pattern(pattern));
       if (found && (!earliest || found->posting < earliest->posting)) earliest = found;
@@ -155,13 +157,7 @@ class UnexpectedMessages {
   }
 
   /// The earliest that `wanted` matches.
-  Entry* find(const Envelope& wanted) {
-    if (entries_.empty()) return nullptr;
-    if (const unsigned pattern = wanted.pattern(); !std::exchange(is_indexed_[pattern], true)) {
-      for (Entry& entry : entries_) index(entry, pattern);
-    }
-    return bins_.first(wanted);
-  }
+  Entry* find(const Envelope& wanted) { return entries_.empty() ? nullptr : search(wanted); }
 
   Message take(Entry& entry) {
     for (unsigned pattern = 0; pattern < Envelope::kPatterns; ++pattern) {
@@ -173,6 +169,13 @@ class UnexpectedMessages {
   }
 
  private:
+  [[gnu::noinline]] Entry* search(const Envelope& wanted) {
+    if (const unsigned pattern = wanted.pattern(); !std::exchange(is_indexed_[pattern], true)) {
+      for (Entry& entry : entries_) index(entry, pattern);
+    }
+    return bins_.first(wanted);
+  }
+
   void index(Entry& entry, unsigned pattern) {
     bins_.add(entry.links[pattern], entry.envelope.with_pattern(pattern), entry);
   }

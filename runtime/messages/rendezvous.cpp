@@ -1,7 +1,6 @@
 // The rendezvous protocol, in which a message moves straight between its two buffers.
 #include "base/diagnostics.hpp"
 #include "runtime/messages/stream.hpp"
-#include "transport/shm/cross_memory.hpp"
 
 namespace farside {
 namespace {
@@ -48,6 +47,11 @@ Stream::Rendezvous& Stream::named_rendezvous(const Header& header, std::uint64_t
 
 bool Stream::is_receiving() const {
   return std::ranges::any_of(rendezvous_, [](const auto& open) { return !open.second.is_send; });
+}
+
+bool Stream::can_reach(int pe, const shm::ForeignBuffer& buffer) {
+  bool& is_known = peer(pe).is_reachable;
+  return is_known = is_known || buffer.is_reachable();
 }
 
 /// Finishes the transfer, once the partner has been told.
@@ -121,7 +125,7 @@ void Stream::take_clear_to_send(Rendezvous& send, Bytes body) {
       return channel.is_complete(to.pe, ticket) ? close(send) : await_copy(send, ticket);
     }
     const auto dest = reader.take<shm::ForeignBuffer>();
-    if (dest.is_reachable() && dest.write(clear.first, part.base, part.bytes)) {
+    if (can_reach(to.pe, dest) && dest.write(clear.first, part.base, part.bytes)) {
       if (!send.is_read) return close(send, Kind::written);
       post(to, header_for(Kind::written, send.partner));
       return;
@@ -192,14 +196,15 @@ void Stream::accept_foreign(Rendezvous& receive, Bytes locator) {
   const auto source = PacketReader(locator).take<shm::ForeignBuffer>();
   std::byte* dest = receive.transfer->data.first();
   if (!copy_choice_) copy_choice_.emplace();
-  receive.timed_since = std::chrono::steady_clock::now();
-  receive.way = copy_choice_->next(receive.end);
-  if (receive.way == CopyWay::in_fragments) return clear_to_send(receive);
+  CopyChoice::Copy& copy =
+      receive.timed.emplace(copy_choice_->begin(receive.end, CopyChoice::Clock::now()));
+  if (copy.way == CopyWay::in_fragments) return clear_to_send(receive);
   const std::size_t half = round_down(receive.end / 2, kCacheLineBytes);
-  if (receive.way == CopyWay::read_whole || wiring_.is_crowded || half == 0) {
-    receive.is_read = source.read(0, dest, receive.end);
+  if (copy.way == CopyWay::read_whole || wiring_.is_crowded || half == 0) {
+    receive.is_read = can_reach(receive.pe, source) && source.read(0, dest, receive.end);
     return receive.is_read ? end_receiving(receive) : clear_to_send(receive);
   }
+  // Afresh, since it is too late for another way once the sender has been told.
   if (!source.is_reachable()) return clear_to_send(receive);
   receive.is_read = true;
   receive.moved = half;
@@ -211,6 +216,7 @@ void Stream::accept_foreign(Rendezvous& receive, Bytes locator) {
           "FARSIDE_SINGLE_COPY=0.",
           receive.end, receive.pe);
   }
+  copy.own_part = CopyChoice::Clock::now() - copy.start;
 }
 
 /// An adapter reads without the sender's help. Without one, a write is one large send.
@@ -242,9 +248,9 @@ void Stream::take_fragment(Rendezvous& receive, Bytes data) {
 }
 
 void Stream::end_receiving(Rendezvous& receive) {
-  if (receive.timed_since) {
-    copy_choice_->note(receive.way, receive.end,
-                       std::chrono::steady_clock::now() - *receive.timed_since);
+  if (receive.timed) {
+    const auto now = CopyChoice::Clock::now();
+    copy_choice_->end(*receive.timed, std::exchange(peer(receive.pe).last_copied, now), now);
   }
   close(receive, receive.is_read ? std::optional(Kind::finished) : std::nullopt);
 }

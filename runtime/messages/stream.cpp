@@ -192,14 +192,7 @@ bool Stream::work(Tasks tasks) {
     if (tasks != Tasks::all && wiring_.network) wiring_.network->poll_soon();
     return false;
   }
-  // Reading on when no receive is left would only make messages unexpected.
-  constexpr int kMostRounds = 32;
-  bool worked = false;
-  for (int round = 0; round < kMostRounds && (round == 0 || posted_.size() > 0); ++round) {
-    const std::uint32_t open = open_pipes_.load(std::memory_order_relaxed);
-    if (!read_pipes(open, [this](const Header& header, Bytes body) { take(header, body); })) break;
-    worked = true;
-  }
+  bool worked = read_open_pipes();
   if (!has_chores_.load(std::memory_order_relaxed)) return worked;
 
   worked |= push_peers();
@@ -236,7 +229,7 @@ void Stream::spin_on(Task& task) {
   review_chores();
 }
 
-bool Stream::run_each(std::deque<Task*>& runnable, std::unique_lock<std::mutex>& lock) {
+bool Stream::run_each(std::deque<Task*>& runnable, std::unique_lock<LightMutex>& lock) {
   bool worked = false;
   for (auto left = runnable.size(); left > 0 && !runnable.empty(); --left) {
     Task& task = *runnable.front();
@@ -246,7 +239,7 @@ bool Stream::run_each(std::deque<Task*>& runnable, std::unique_lock<std::mutex>&
   return worked;
 }
 
-bool Stream::run(Task& task, std::unique_lock<std::mutex>& lock, unsigned spins) {
+bool Stream::run(Task& task, std::unique_lock<LightMutex>& lock, unsigned spins) {
   task.state_ = Task::State::running;
   lock.unlock();
   Advance advance = task.advance();

@@ -3,7 +3,6 @@
 
 #include <array>
 #include <atomic>
-#include <chrono>
 #include <deque>
 #include <initializer_list>
 #include <list>
@@ -16,12 +15,14 @@
 
 #include "base/activity.hpp"
 #include "base/function_ref.hpp"
+#include "base/light_mutex.hpp"
 #include "base/settings.hpp"
 #include "runtime/messages/copy_choice.hpp"
 #include "runtime/messages/credits.hpp"
 #include "runtime/messages/transfer.hpp"
 #include "transport/fabric.hpp"
 #include "transport/packet_reader.hpp"
+#include "transport/shm/cross_memory.hpp"
 #include "transport/shm/node.hpp"
 
 namespace farside {
@@ -116,7 +117,7 @@ class FARSIDE_CORE_API Stream final : public Port, Pinned {
   // ---- Tagged messages, in eager.cpp ----
 
   /// Sends the whole message now, or nothing.
-  bool try_send(int pe, Envelope envelope, const Payload& data, Dispatch dispatch) {
+  bool try_send(int pe, const Envelope& envelope, const Payload& data, Dispatch dispatch) {
     Peer& to = peer(pe);
     return to.backlog.empty() && may_be_eager(to, data) && try_eager(to, envelope, data, dispatch);
   }
@@ -124,7 +125,7 @@ class FARSIDE_CORE_API Stream final : public Port, Pinned {
 
   /// If nothing else is going on, watches for a microsecond or two for the next message. If that is
   /// an eager one that matches and fits, it needs no transfer.
-  bool try_receive(Envelope wanted, const Payload& data, Receipt& receipt);
+  bool try_receive(const Envelope& wanted, const Payload& data, Receipt& receipt);
   void receive(Transfer& receive) override;
 
   /// The earliest unexpected message that matches, or null.
@@ -184,8 +185,7 @@ class FARSIDE_CORE_API Stream final : public Port, Pinned {
     std::size_t end = 0;
     Receipt receipt = {};
     std::unique_ptr<Exposure> exposure = nullptr;
-    std::optional<std::chrono::steady_clock::time_point> timed_since = {};  ///< For `CopyChoice`.
-    CopyWay way = {};
+    std::optional<CopyChoice::Copy> timed = {};
   };
 
   struct Queued {
@@ -207,6 +207,8 @@ class FARSIDE_CORE_API Stream final : public Port, Pinned {
     std::size_t credit = 0;
     std::size_t owed_credit = 0;
     bool is_listed_busy = false;
+    bool is_reachable = false;  ///< The kernel has copied from its memory.
+    CopyChoice::Clock::time_point last_copied = {};
     // Lists, since an empty deque takes 600 bytes.
     std::list<Queued> backlog = {};
     std::list<Rendezvous*> fragmenting = {};
@@ -232,9 +234,9 @@ class FARSIDE_CORE_API Stream final : public Port, Pinned {
     const std::size_t cost = Credits::cost_of(data.size());
     return data.size() <= to.max_eager && (cost <= to.credit || draw_credit(to, cost));
   }
-  bool try_eager(Peer& to, Envelope envelope, const Payload& data, Dispatch dispatch) {
-    const bool is_sent = try_write(
-        to, sizeof(Header) + data.size(), dispatch, [this, &data, envelope](std::byte* place) {
+  bool try_eager(Peer& to, const Envelope& envelope, const Payload& data, Dispatch dispatch) {
+    const bool is_sent =
+        try_write(to, sizeof(Header) + data.size(), dispatch, [&](std::byte* place) {
           new (place) Header{envelope.copy(), wiring_.pe, Header::Kind::eager};
           data.pack(place + sizeof(Header));
         });
@@ -274,14 +276,19 @@ class FARSIDE_CORE_API Stream final : public Port, Pinned {
   std::deque<Task*>& queue_of(const Task& task) {
     return task.is_in_background() ? runnable_in_background_ : runnable_;
   }
-  bool run_each(std::deque<Task*>& runnable, std::unique_lock<std::mutex>& lock);
-  bool run(Task& task, std::unique_lock<std::mutex>& lock, unsigned spins = 0);
+  bool run_each(std::deque<Task*>& runnable, std::unique_lock<LightMutex>& lock);
+  bool run(Task& task, std::unique_lock<LightMutex>& lock, unsigned spins = 0);
 
   // In eager.cpp.
-  bool draw_credit(Peer& to, std::size_t cost);
+  [[gnu::noinline]] bool draw_credit(Peer& to, std::size_t cost);
   void repay_credit(int pe, std::size_t bytes);
+  [[gnu::noinline]] void send_credit(Peer& from);
   bool try_begin(Peer& to, Transfer& send);
+  bool read_open_pipes();
   void take_tagged(const Header& header, Bytes body);
+  [[gnu::noinline]] void keep_unexpected(const Header& header, Bytes body);
+  [[gnu::noinline]] void match_unexpected(Transfer& receive,
+                                          UnexpectedMessages<Arrival>::Entry& entry);
   void decline_if_noted(const Arrival& arrival);
   Arrival remove_unexpected(UnexpectedMessages<Arrival>::Entry& entry);
   bool try_drop_queued(const Transfer& send);
@@ -294,6 +301,7 @@ class FARSIDE_CORE_API Stream final : public Port, Pinned {
   bool try_announce(Peer& to, Transfer& send);
   void accept(Transfer& transfer, const Receipt& receipt, const Header& header, Bytes body);
   void accept_on_node(Rendezvous& receive, Place place, Bytes locator);
+  bool can_reach(int pe, const shm::ForeignBuffer& buffer);
   void accept_foreign(Rendezvous& receive, Bytes locator);
   void accept_from_network(Rendezvous& receive, Place place, Bytes locator);
   void clear_to_send(Rendezvous& receive, Place place = Place::hidden, Bytes locator = {});
@@ -314,7 +322,7 @@ class FARSIDE_CORE_API Stream final : public Port, Pinned {
 
   Wiring& wiring_;
   const unsigned index_;
-  alignas(kFalseSharingBytes) std::mutex mutex_;
+  alignas(kFalseSharingBytes) LightMutex mutex_;
   // Other threads look at these three, which seldom change.
   alignas(kFalseSharingBytes) std::atomic<const Activity*> user_{nullptr};
   std::atomic<std::uint32_t> open_pipes_{0};  ///< A bit for each pipe of the rack.

@@ -2,7 +2,10 @@
 #include <gtest/gtest.h>
 
 #include <cstdlib>
+#include <mutex>
+#include <thread>
 
+#include "base/light_mutex.hpp"
 #include "base/machine.hpp"
 #include "base/pmi_wire.hpp"
 #include "base/settings.hpp"
@@ -21,6 +24,32 @@ using testing::HasSubstr;
 constexpr std::size_t kKiB = 1024;
 constexpr std::size_t kMiB = 1024 * kKiB;
 constexpr std::size_t kGiB = 1024 * kMiB;
+
+TEST(LightMutex, KeepsOutThreadsThatStartWhileItIsHeld) {
+  constexpr int kThreads = 4;
+  constexpr int kTurns = 20000;
+  LightMutex mutex;
+  int count = 0;
+  mutex.lock();
+  EXPECT_FALSE(mutex.try_lock());
+  std::vector<std::thread> threads;
+  threads.reserve(kThreads);
+  for (int i = 0; i < kThreads; ++i) {
+    threads.emplace_back([&] {
+      for (int turn = 0; turn < kTurns; ++turn) {
+        const std::lock_guard lock(mutex);
+        const int seen = count;
+        if (turn % 1000 == 0) std::this_thread::yield();
+        count = seen + 1;
+      }
+    });
+  }
+  std::this_thread::yield();
+  EXPECT_EQ(count, 0);
+  mutex.unlock();
+  for (std::thread& thread : threads) thread.join();
+  EXPECT_EQ(count, kThreads * kTurns);
+}
 
 TEST(Spelling, CountsEditsAndPrefersANameThatHoldsWhatWasTyped) {
   EXPECT_EQ(edit_distance("kitten", "sitting"), 3U);

@@ -9,6 +9,7 @@ endif()
 # Not the layers: those would take longer to build, and the harness replaces two of their files.
 set(fuzzed
   base/counters.cpp
+  base/light_mutex.cpp
   base/machine.cpp
   base/pmi_client.cpp
   base/pmi_wire.cpp

@@ -20,9 +20,9 @@ class FARSIDE_CORE_API ForeignBuffer {
 
   bool is_reachable() const;
 
-  // These return false unless all was copied.
+  // These are only for a process of which some buffer `is_reachable`. They return false unless all
+  // was copied.
   bool read(std::size_t offset, void* dest, std::size_t bytes) const;
-  /// Only if it `is_reachable`.
   bool write(std::size_t offset, const void* source, std::size_t bytes) const;
 
  private:

@@ -2,6 +2,7 @@
 // atomic operation, and the writer never reads a line that the reader has just written.
 #pragma once
 
+#include <algorithm>
 #include <array>
 #include <atomic>
 #include <bit>
@@ -102,14 +103,34 @@ class PipeWriter {
     // Clearing ahead spares a short record the wait for a second line.
     cleared_ = next + kCacheLineBytes;
     pipe_->length_at(cleared_).store(0, std::memory_order_relaxed);
+    prefetch_until(cleared_ + Pipe::span_of(bytes) + kPrefetchedBytes);
     return true;
   }
 
  private:
+  /// Beyond another record like the last.
+  static constexpr std::size_t kPrefetchedBytes = 8 * kCacheLineBytes;
+
+  /// The reader has the ring's lines from the last lap. Stores take them back one after another,
+  /// and prefetches all at once.
+  void prefetch_until(std::uint64_t end) {
+    std::uint64_t at = std::max(prefetched_, cleared_ + kCacheLineBytes);
+    for (end = std::min(end, limit_); at < end; at += kCacheLineBytes) {
+      const std::byte& line = pipe_->ring[at % Pipe::kRingBytes];
+#ifdef __x86_64__
+      asm volatile("prefetchw %0" : : "m"(line));  // The builtin would need -mprfchw.
+#else
+      __builtin_prefetch(&line, 1);
+#endif
+    }
+    prefetched_ = at;
+  }
+
   Pipe* pipe_ = nullptr;
   std::uint64_t position_ = 0;
   std::uint64_t limit_ = 0;
   std::uint64_t cleared_ = 0;
+  std::uint64_t prefetched_ = 0;
 };
 
 }  // namespace farside::shm
