@@ -1,7 +1,5 @@
 #include "transport/copy.hpp"
 
-#include <algorithm>
-
 namespace farside {
 namespace {
 
@@ -24,13 +22,6 @@ void copy_words(void* dest, const void* source, const Strided& shape) {
 }
 
 }  // namespace
-
-void copy_with_vectors(void* dest, const void* source, std::size_t bytes) noexcept {
-  for (std::size_t done = 0; done < bytes; done += kMostVectorBytes) {
-    std::memmove(static_cast<std::byte*>(dest) + done, static_cast<const std::byte*>(source) + done,
-                 std::min(kMostVectorBytes, bytes - done));
-  }
-}
 
 void copy_strided(void* dest, const void* source, const Strided& shape) noexcept {
   const std::size_t bytes = shape.block_bytes;

@@ -1,6 +1,7 @@
 // Copies to and from memory that another PE may be polling.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -45,7 +46,14 @@ template <std::size_t Bytes>
 inline constexpr std::size_t kMostVectorBytes = 2048;
 
 /// It goes upwards, so `dest` may overlap `source` only from below.
-FARSIDE_CORE_API void copy_with_vectors(void* dest, const void* source, std::size_t bytes) noexcept;
+/// It is in the header for the components, which do not link the core.
+[[gnu::noinline]] inline void copy_with_vectors(void* dest, const void* source,
+                                                std::size_t bytes) noexcept {
+  for (std::size_t done = 0; done < bytes; done += kMostVectorBytes) {
+    std::memmove(static_cast<std::byte*>(dest) + done, static_cast<const std::byte*>(source) + done,
+                 std::min(kMostVectorBytes, bytes - done));
+  }
+}
 
 /// `memmove`, for data that may be long. On AMD's Zen 3, `rep movsb` is twenty times slower if
 /// `dest` lies a few bytes further into its page than `source` does. So it is from an aligned

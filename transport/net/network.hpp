@@ -166,7 +166,7 @@ class Network final : public Fabric,
   std::array<std::shared_ptr<NetworkChannel>, kStreams> stream_owners_;
   std::array<std::atomic<NetworkChannel*>, kStreams> streams_{};
 
-  Mutex arrivals_;  ///< For the device's arrivals, and the rest.
+  LightMutex arrivals_;  ///< For the device's arrivals, and the rest.
   Receiver* receiver_ = nullptr;
   std::optional<Sequencer> sequencer_;
   std::optional<RecordHandler> records_;

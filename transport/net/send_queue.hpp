@@ -8,10 +8,10 @@
 #include <vector>
 
 #include "base/counters.hpp"
+#include "base/light_mutex.hpp"
 #include "memheap/registration_cache.hpp"
 #include "transport/net/connection_limit.hpp"
 #include "transport/net/directory.hpp"
-#include "transport/net/mutex.hpp"
 
 namespace farside::net {
 
@@ -198,7 +198,7 @@ class SendQueue : Pinned {
   bool take_completions();
   void retire_through(Connection::Pending& last);
 
-  Mutex mutex_;
+  LightMutex mutex_;
   const bool has_rdma_;
   const bool has_doorbell_;
   const std::size_t max_inline_;
