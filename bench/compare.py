@@ -98,7 +98,7 @@ def arrange_matches(arguments: argparse.Namespace, scratch: Path) -> list[Match]
     program, *options = shlex.split(contest.launcher)
     launcher = [str(arguments.farside.absolute() / program), *options]
     targets = contest.targets_on(arguments.pes)
-    packaged = filter(None, (each.commands(arguments.conda) for each in contest.peers))
+    packaged = [found for each in contest.peers if (found := each.commands(arguments.conda))]
 
     ours = Contender("Farside", [wrapper], launcher, scratch / "plain")
     peers: list[Contender] = [
