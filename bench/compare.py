@@ -98,12 +98,15 @@ def arrange_matches(arguments: argparse.Namespace, scratch: Path) -> list[Match]
     program, *options = shlex.split(contest.launcher)
     launcher = [str(arguments.farside.absolute() / program), *options]
     targets = contest.targets_on(arguments.pes)
-    packaged = [found for each in contest.peers if (found := each.commands(arguments.conda))]
+    named = [(each, ()) for each in arguments.peer or []]
+    packaged = [(commands, each.spared_rows) for each in contest.peers
+                if (commands := each.commands(arguments.conda))]
 
     ours = Contender("Farside", [wrapper], launcher, scratch / "plain")
     peers: list[Contender] = [
-        Peer(name, shlex.split(its_wrapper), shlex.split(its_launcher), scratch / f"peer{number}")
-        for number, (name, its_wrapper, its_launcher) in enumerate(arguments.peer or packaged)]
+        Peer(name, shlex.split(its_wrapper), shlex.split(its_launcher), scratch / f"peer{number}",
+             spared_rows=spared)
+        for number, ((name, its_wrapper, its_launcher), spared) in enumerate(named or packaged)]
     matches = [Match(ours, peers, targets)]
     if contest is ON_NODE:
         inline = Contender("Farside inline", [wrapper, "-DFARSIDE_INLINE"], launcher,

@@ -110,11 +110,15 @@ class Contender:
             self.times.setdefault(case, []).append(nanoseconds)
 
 
+@dataclass(eq=False)
 class Peer(Contender):
-    """Another library, which is spared the rows in which it may hang."""
+    """Another library. It is spared the rows in which it may hang, and any that are named."""
+    spared_rows: tuple[str, ...] = ()
 
     def run_round(self, pes: int, options: list[str], rows: list[str]) -> None:
-        super().run_round(pes, options, [row for row in rows if not is_polling(row)])
+        super().run_round(pes, options, [
+            row for row in rows
+            if not is_polling(row) and without_size(row) not in self.spared_rows])
 
 
 class OwnWait(Contender):

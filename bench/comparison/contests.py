@@ -30,6 +30,7 @@ class Install:
     wrapper: str
     launcher: str
     environment: str = ""  # The conda environment that has it, unless it is Debian's.
+    spared_rows: tuple[str, ...] = ()
 
     def commands(self, environments: Path) -> tuple[str, str, str] | None:
         """As --peer takes them, or None if its environment has not been made."""
@@ -53,11 +54,12 @@ def open_shmem_peers(options_of_4: str, options_of_5: str) -> list[Install]:
                     "openmpi")]
 
 
-def open_mpi_peers(options_of_4: str, options_of_5: str) -> list[Install]:
+def open_mpi_peers(options_of_4: str, options_of_5: str,
+                   spared_in_5: tuple[str, ...] = ()) -> list[Install]:
     return [Install("Open MPI 4", "mpicc.openmpi",
                     f"mpiexec.openmpi {OPEN_MPI_4_OPTIONS} {options_of_4}"),
             Install("Open MPI 5", "mpicc", f"mpiexec {OPEN_MPI_OPTIONS} {options_of_5}",
-                    "openmpi")]
+                    "openmpi", spared_in_5)]
 
 
 # By a row's name, with or without its memory: the most that Farside's time / the other's may be.
@@ -138,8 +140,10 @@ MPI_COLLECTIVES = {"barrier": 1.05, **at_tcp_sizes("allreduce", "bcast", "allgat
 
 MPI_ON_TCP = Contest(
     "mpi-tcp", "MPI over TCP", "mpibench", "mpicc", f"mpiexec --transport ucx {UCX_ON_TCP}",
-    # Only these components for windows work over Open MPI's own TCP.
-    [*open_mpi_peers(f"{OPEN_MPI_ON_TCP} --mca osc pt2pt", f"{OPEN_MPI_ON_TCP} --mca osc rdma")],
+    # Only these components for windows work with Open MPI's own TCP, and rdma maps the memory of a
+    # rank on the same machine.
+    open_mpi_peers(f"{OPEN_MPI_ON_TCP} --mca osc pt2pt", f"{OPEN_MPI_ON_TCP} --mca osc rdma",
+                   ("put", "random_put", "get", "fetch_and_op")),
     ["one_way_8", "one_way_4k", "one_way_1m", "isend_8", "random_put", *MPI_COLLECTIVES,
      *at_tcp_sizes("reduce", "reduce_scatter", "gather", "scatter")],
     MPI_SWEEPS,
