@@ -363,6 +363,27 @@ TEST(Tcp, TheFirstUpdateGoesAtOnceAndThoseThatFollowTravelTogether) {
   });
 }
 
+TEST(Tcp, AnUpdateAndItsQuietAreOnePacketWhileTheyAlternate) {
+  const Buffer buffer(8);
+  alone_on_first_pe([&] {
+    const auto cost_of = [&](int updates, const char* counter) {
+      const Tally tally;
+      for (int i = 0; i < updates; ++i) {
+        i == 0 ? shmem_long_p(buffer.as<long>(), 7, 1)
+               : shmem_long_atomic_inc(buffer.as<long>(), 1);
+      }
+      shmem_quiet();
+      const auto cost = tally[counter];
+      EXPECT_EQ(shmem_long_g(buffer.as<long>(), 1), 6 + updates);
+      return cost;
+    };
+    cost_of(1, "work_requests");
+    EXPECT_EQ(cost_of(1, "work_requests"), 1);
+    EXPECT_EQ(cost_of(2, "round_trips"), 2);
+    EXPECT_EQ(cost_of(2, "round_trips"), 1);
+  });
+}
+
 TEST(Tcp, APutAndItsSignalAreOnePacket) {
   const Buffer buffer(16);
   alone_on_first_pe([&] {

@@ -80,7 +80,14 @@ void NetworkChannel::note_record(const Path& path, void* fetched, const Strided&
   route.owed = route.requests + 1;
   if (path.place > 0) path.target.relayed = route.owed;
   if (fetched) route.fetches.push({route.last_fetch = route.owed, fetched, shape});
+  if (!fetched) ++route.updates;
   note_unsettled(route);
+}
+
+/// A program that has flushed a lone update is likely to flush the next one too. If the update asks
+/// for the reply, that flush needs no packet of its own.
+void NetworkChannel::anticipate_flush(Route& route) {
+  if (route.had_lone_update && route.updates == 1 && !has_rdma_) request_reply(route, route.owed);
 }
 
 /// A packet that could not leave now stays open, and so gathers more.

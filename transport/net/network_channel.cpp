@@ -156,6 +156,7 @@ Ticket NetworkChannel::pack_or_queue_put(const Path& path, SymmetricAddress dest
     add_put(path, dest, source.base, one_block(source.bytes));
     // The reply opens the way for RDMA again.
     if (has_rdma_ && !may_wait && route.run_length <= 1) request_reply(route, route.ahead);
+    if (!may_wait) anticipate_flush(route);
     dispatch(route, may_wait);
     return 0;
   }
@@ -319,6 +320,7 @@ void NetworkChannel::start_atomic(const Path& path, SymmetricAddress word,
     const bool may_wait = may_pack && joins_run(route);
     packet_for(route, 0, request.width).add_atomic(word, request, fetched != nullptr, path.place);
     note_record(path, fetched, one_block(request.width));
+    if (!may_wait) anticipate_flush(route);
     dispatch(route, may_wait);
   }
 }
@@ -454,6 +456,9 @@ Ticket NetworkChannel::start_flush(Route& route, Completion completion) {
   if (route.relayed != 0 &&
       (completion == Completion::remote || route.relay->replies < route.relay->last_fetch)) {
     join_relay(route);
+  }
+  if (completion == Completion::remote && route.updates > 0) {
+    route.had_lone_update = std::exchange(route.updates, 0) == 1;
   }
   if (route.is_settled()) return 0;
   if (completion == Completion::local) return issue_ticket(route, route.last_fetch);

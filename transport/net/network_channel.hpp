@@ -185,6 +185,7 @@ class NetworkChannel final : public Channel {
   void note_record(const Path& path, void* fetched, const Strided& shape);
   void dispatch(Route& route, bool may_wait);
   void close_packet(Route& route);
+  void anticipate_flush(Route& route);
   void request_reply(Route& route, RequestNumber request);
 
   // In channel_posting.cpp.

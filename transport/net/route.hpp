@@ -136,6 +136,8 @@ struct Route : Pinned {
   RequestNumber owed = 0;        ///< Its reply shows that all operations in records are done.
   RequestNumber ahead = 0;       ///< No new RDMA may start before its reply.
   RequestNumber last_fetch = 0;  ///< The last whose reply has data.
+  std::uint64_t updates = 0;     ///< The records since the last flush that fetch nothing.
+  bool had_lone_update = false;  ///< The last flush of any was for just one.
   Fifo<Fetch> fetches;
   RingWriter ring;
 
