@@ -25,7 +25,7 @@ bool needs_confirming(const PacketHeader& header, const Settings& settings) {
          (header.kind != PacketHeader::Kind::reply && header.kind != PacketHeader::Kind::credit);
 }
 
-/// On AMD's Zen 3 and 4 the kernel copies ten times more slowly to a place that is up to 31 bytes
+/// On AMD's Zen 3 the kernel copies ten times more slowly to a place that is up to 31 bytes
 /// further into its page than the source. A socket's short header does just that to a buffer that
 /// starts a page. So such a put's first bytes travel in the head, up to an aligned word.
 std::size_t lead_of(Span piece, SymmetricAddress dest) {
