@@ -21,6 +21,10 @@ add_library(oshinfo_test_objects OBJECT
   test/census.cpp test/main.cpp test/operations.cpp test/ring.cpp)
 target_include_directories(oshinfo_test_objects PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(oshinfo_test_objects PUBLIC farside)
+# That check needs the type information of the core's classes, which libfarside.so hides.
+if(FARSIDE_SANITIZE MATCHES undefined)
+  target_compile_options(oshinfo_test_objects PRIVATE -fno-sanitize=vptr)
+endif()
 add_executable(oshinfo-test)
 target_link_libraries(oshinfo-test PRIVATE oshinfo_test_objects)
 set_target_properties(oshinfo-test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${FARSIDE_LIB_DIR}/farside
