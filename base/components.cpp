@@ -5,6 +5,8 @@
 
 #include <cstring>
 #include <filesystem>
+#include <span>
+#include <vector>
 
 #include "base/exhaustion.hpp"
 #include "base/text.hpp"
@@ -19,14 +21,32 @@
 namespace farside {
 namespace {
 
+/// Where the loader looks for what `object` needs.
+std::vector<std::filesystem::path> search_path_of(void* object) {
+  Dl_serinfo sizes{};
+  if (::dlinfo(object, RTLD_DI_SERINFOSIZE, &sizes) != 0) return {};
+  std::vector<Dl_serinfo> room(sizes.dls_size / sizeof sizes + 1, sizes);
+  if (::dlinfo(object, RTLD_DI_SERINFO, room.data()) != 0) return {};
+  std::vector<std::filesystem::path> folders;
+  for (const Dl_serpath& folder : std::span(&room[0].dls_serpath[0], sizes.dls_cnt)) {
+    folders.emplace_back(folder.dls_name);
+  }
+  return folders;
+}
+
 /// Modules lie in a folder beside the shared library. A program that has linked the archive finds
-/// them through its run path.
+/// them through its run path, which a sanitizer's dlopen would not search.
 std::string path_of_module(const std::string& name) {
   const std::string file = "libfarside-" + name + ".so";
   Dl_info own{};
-  ::dladdr(reinterpret_cast<void*>(&path_of_module), &own);
-  const auto beside = std::filesystem::path(own.dli_fname).parent_path() / "farside" / file;
-  return ::access(beside.c_str(), F_OK) == 0 ? beside.string() : file;
+  void* object = nullptr;
+  ::dladdr1(reinterpret_cast<void*>(&path_of_module), &own, &object, RTLD_DL_LINKMAP);
+  std::vector<std::filesystem::path> folders = search_path_of(object);
+  folders.insert(folders.begin(), std::filesystem::path(own.dli_fname).parent_path() / "farside");
+  for (const std::filesystem::path& folder : folders) {
+    if (::access((folder / file).c_str(), F_OK) == 0) return folder / file;
+  }
+  return file;
 }
 
 /// A module is never unloaded: its libraries leave threads and exit handlers behind.

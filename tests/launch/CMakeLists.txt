@@ -10,8 +10,6 @@ endforeach()
 add_executable(manager_job manager_job.cpp)
 target_link_libraries(manager_job PRIVATE farside_finder farside_components farside_base_archive)
 set_target_properties(manager_job PROPERTIES BUILD_RPATH ${FARSIDE_LIB_DIR}/farside)
-# A sanitizer calls dlopen from its own library, which sees only the older kind of run path.
-target_link_options(manager_job PRIVATE LINKER:--disable-new-dtags)
 
 find_program(FARSIDE_OPEN_MPI_RUN NAMES mpirun.openmpi orterun mpirun)
 
