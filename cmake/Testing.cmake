@@ -23,3 +23,7 @@ function(farside_load load)
   endif()
   set_tests_properties(${ARGN} PROPERTIES ${${load}})
 endfunction()
+
+# For the ENVIRONMENT_MODIFICATION of tests that use libfabric.
+set(libfabric_leaks
+  "LSAN_OPTIONS=set:print_suppressions=0:suppressions='${PROJECT_SOURCE_DIR}/tests/ofi/libfabric_leaks.txt'")

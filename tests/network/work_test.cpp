@@ -577,5 +577,8 @@ void* operator new(std::size_t bytes) {
   if (gettid() == getpid()) ++farside::test::allocations;
   return std::malloc(bytes);
 }
+void* operator new(std::size_t bytes, const std::nothrow_t& /*unused*/) noexcept {
+  return operator new(bytes);
+}
 void operator delete(void* block) noexcept { std::free(block); }
 void operator delete(void* block, std::size_t /*bytes*/) noexcept { std::free(block); }

@@ -57,6 +57,9 @@ farside_network_test(work_ofi_cxi ${oshrun} -n 2 ${on_tcp} -x STAND_IN=cxi
 set_tests_properties(ofi_test suite_ofi_cxi_2 suite_ofi_opx_2 mpi_ofi_efa_2 work_ofi_cxi PROPERTIES
   ENVIRONMENT_MODIFICATION LD_LIBRARY_PATH=path_list_prepend:${stand_in})
 
+get_directory_property(tests TESTS)
+set_property(TEST ${tests} APPEND PROPERTY ENVIRONMENT_MODIFICATION "${libfabric_leaks}")
+
 # ---- On the kernel's RDMA stack ------------------------------------------------------------------
 
 if(FARSIDE_SANITIZE)

@@ -280,8 +280,9 @@ TEST(Examples, HaveNoRaces) {
 
 // A record for each round would be 1 MiB. A sanitizer keeps freed memory for a while.
 TEST(RaceDetector, NeedsNoMoreMemoryForALongerRun) {
-  const Outcome outcome = run_checked({built(Api::shmem, {"--check"}), "long_run", "cured", "-1"},
-                                      {"ASAN_OPTIONS=quarantine_size_mb=0"});
+  const Outcome outcome =
+      run_checked({built(Api::shmem, {"--check"}), "long_run", "cured", "-1"},
+                  {"ASAN_OPTIONS=quarantine_size_mb=0:thread_local_quarantine_size_kb=0"});
   EXPECT_EQ(outcome.status, 0) << outcome;
   EXPECT_THAT(lines_of(outcome.out), testing::SizeIs(3));
   for (const std::string& kib : lines_of(outcome.out)) EXPECT_LT(std::stol(kib), 256);
