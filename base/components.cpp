@@ -37,7 +37,7 @@ std::vector<std::filesystem::path> search_path_of(void* object) {
 /// Modules lie in a folder beside the shared library. A program that has linked the archive finds
 /// them through its run path, which a sanitizer's dlopen would not search.
 std::string path_of_module(const std::string& name) {
-  const std::string file = "libfarside-" + name + ".so";
+  std::string file = "libfarside-" + name + ".so";
   Dl_info own{};
   void* object = nullptr;
   ::dladdr1(reinterpret_cast<void*>(&path_of_module), &own, &object, RTLD_DL_LINKMAP);
