@@ -64,10 +64,11 @@ INSTANTIATE_TEST_SUITE_P(, OwnVendorNames, testing::ValuesIn(basic_link_modes())
 
 TEST_P(OwnVendorNames, TakeTheLibrarysPlace) {
   const std::string file = source("programs/own_vendor_names.c");
-  for (const Words& compiler : {Words{tool("oshcc"), "-fcommon"}, Words{tool("oshc++")}}) {
+  for (const Words& compiler :
+       {Words{tool("oshcc"), "-fcommon"}, Words{tool("oshc++"), "-x", "c++"}}) {
     const std::string part = build(compiler + Words{"-c", "-DOWN_LIBRARY", file}, "part.o");
-    expect_job(run_job(2, {build(compiler + Words{file, part} + GetParam().options)}), 0,
-               twice({"10 20 33 own"}));
+    expect_job(run_job(2, {build(compiler + Words{file, "-x", "none", part} + GetParam().options)}),
+               0, twice({"10 20 33 own"}));
   }
   const Words fortran{tool("oshfort"), source("programs/own_vendor_names.f90")};
   expect_job(run_job(2, {build(fortran + GetParam().options)}), 0, twice({"10 20 33"}));

@@ -62,14 +62,14 @@ struct Numbers {
   ON_TEAM(stem##_prod_reduce, -5, 10)                            \
   ON_TEAM(stem##_sum_inscan, is_first ? 1 : 4, is_first ? 2 : 6) \
   ON_TEAM(stem##_sum_exscan, is_first ? 0 : 1, is_first ? 0 : 2)
-#define ROUTINES(stem, Real)                                                               \
-  {                                                                                        \
-    static Numbers<Real> numbers;                                                          \
-    TEAM_ROUTINES(shmem)                                                                   \
-    TEAM_ROUTINES(stem)                                                                    \
-    ON_SET(stem##_sum_to_all, 4, 6)                                                        \
-    ON_SET(stem##_prod_to_all, -5, 10)                                                     \
-    static_cast<Own>(shmem_sum_exscan(SHMEM_TEAM_WORLD, numbers.dest, numbers.source, 2)); \
+#define ROUTINES(stem, Real)                                                                     \
+  {                                                                                              \
+    static Numbers<Real> numbers;                                                                \
+    TEAM_ROUTINES(shmem)                                                                         \
+    TEAM_ROUTINES(stem)                                                                          \
+    ON_SET(stem##_sum_to_all, 4, 6)                                                              \
+    ON_SET(stem##_prod_to_all, -5, 10)                                                           \
+    (void)static_cast<Own>(shmem_sum_exscan(SHMEM_TEAM_WORLD, numbers.dest, numbers.source, 2)); \
   }
 
 // It compiles only while the name is that of a single function.
