@@ -1,5 +1,6 @@
 farside_layer(transport
   copy.cpp
+  net/channel_completion.cpp
   net/channel_packets.cpp
   net/channel_posting.cpp
   net/channel_relays.cpp

@@ -31,6 +31,7 @@ set(fuzzed
   tools/oshrun/hosts.cpp
   tools/oshrun/pmi_server.cpp
   transport/copy.cpp
+  transport/net/channel_completion.cpp
   transport/net/channel_packets.cpp
   transport/net/channel_posting.cpp
   transport/net/channel_relays.cpp

@@ -1,4 +1,4 @@
-// Which path each operation takes, and how the paths are ordered and completed.
+// Which path each operation takes.
 #include "transport/net/network_channel.hpp"
 
 #include <algorithm>
@@ -16,8 +16,6 @@ constexpr std::size_t kLargestPackedWithRdma = 256;
 constexpr std::size_t kLargestCopied = 2 * kPacketBytes;
 /// And up to here, it is cheaper than looking for the buffer's key.
 constexpr std::size_t kLargestAlwaysCopied = 1024;
-/// With more than this queued for a peer, the program waits.
-constexpr std::size_t kMostBacklogBytes = 1 << 20;
 
 Strided one_block(std::size_t bytes) {
   const auto stride = static_cast<std::ptrdiff_t>(bytes);
@@ -77,43 +75,14 @@ void NetworkChannel::catch_up(Route& route) {
   if (std::exchange(route.fences_seen, fences_) != fences_) fence(route);
 }
 
-// ---- Waiting ------------------------------------------------------------------------------------
-
-template <class Condition>
-void NetworkChannel::await(Lock& /*lock*/, Condition condition) {
-  queue_.ring();
-  for (Backoff backoff(shared_.progress); !condition() && !(advance() && condition());) {
-    queue_.unlock();
-    backoff.pause();
-    queue_.lock();
-  }
-}
-
-void NetworkChannel::await_ticket(Lock& lock, Route& route, Ticket ticket) {
-  await(lock, [&] { return has_completed(route, ticket); });
-  route.run_length = 0;
-  burst_route_ = nullptr;
-}
-
 /// Of the request that has just been posted.
-[[gnu::always_inline]] inline void NetworkChannel::await_result(Lock& lock, Route& route,
-                                                                Serial serial) {
+[[gnu::always_inline]] inline void NetworkChannel::await_result(Route& route, Serial serial) {
   queue_.ring();
   route.last_direct = serial;
-  await(lock, [&] { return route.connection.has_finished(serial); });
+  await([&] { return route.connection.has_finished(serial); });
   route.run_length = 0;
   burst_route_ = nullptr;
 }
-
-inline void NetworkChannel::limit_backlog(Lock& lock, Route& route) {
-  if (route.backlog_bytes > kMostBacklogBytes) await_shorter_backlog(lock, route);
-}
-
-void NetworkChannel::await_shorter_backlog(Lock& lock, Route& route) {
-  await(lock, [&] { return route.backlog_bytes <= kMostBacklogBytes; });
-}
-
-// ---- Operations ---------------------------------------------------------------------------------
 
 /// Whether one request can do a short operation at once, as it usually can with RDMA. That needs no
 /// `Operation`, which costs as much to make and take apart as all the rest.
@@ -169,19 +138,19 @@ Ticket NetworkChannel::pack_or_queue_put(const Path& path, SymmetricAddress dest
 void NetworkChannel::put(int pe, SymmetricAddress dest, const void* source, std::size_t bytes,
                          Buffer buffer) {
   if (bytes == 0) return;
-  Lock lock(queue_);
+  const Lock lock(queue_);
   const Path path = path_to(pe, dest, bytes <= largest_packed_);
   if (const Ticket ticket = start_put(path, dest, span_of(source, bytes), buffer)) {
-    return await_ticket(lock, path.route, ticket);
+    return await_ticket(path.route, ticket);
   }
   if (buffer == Buffer::after_flush) hold_in_burst(path.route, bytes);
-  limit_backlog(lock, path.route);
+  limit_backlog(path.route);
 }
 
 void NetworkChannel::put_with_signal(int pe, SymmetricAddress dest, const void* source,
                                      std::size_t bytes, Buffer buffer, SymmetricAddress word,
                                      const AtomicRequest& update) {
-  Lock lock(queue_);
+  const Lock lock(queue_);
   const bool is_small = bytes <= largest_packed_;
   const Path data = path_to(pe, dest, is_small);
   Ticket ticket = 0;
@@ -202,29 +171,29 @@ void NetworkChannel::put_with_signal(int pe, SymmetricAddress dest, const void* 
     start_atomic(signal, word, update, nullptr, true);
   }
   if (data.route.packet) note_active(data.route);
-  if (ticket != 0) await_ticket(lock, data.route, ticket);
-  limit_backlog(lock, data.route);
-  limit_backlog(lock, signal.route);
+  if (ticket != 0) await_ticket(data.route, ticket);
+  limit_backlog(data.route);
+  limit_backlog(signal.route);
 }
 
 void NetworkChannel::get(int pe, void* dest, SymmetricAddress source, std::size_t bytes,
                          Buffer buffer) {
   if (bytes == 0) return;
-  Lock lock(queue_);
+  const Lock lock(queue_);
   const bool is_small = bytes <= largest_packed_;
   const bool returns = buffer == Buffer::on_return;
   const Path path = path_to(pe, source, is_small && !returns);
   RemoteAddress remote;
   if (!is_small || !returns || !can_post_now(path.route, source, bytes, remote)) {
-    return pack_or_queue_get(lock, path, span_of(dest, bytes), source, buffer);
+    return pack_or_queue_get(path, span_of(dest, bytes), source, buffer);
   }
-  await_result(lock, path.route,
+  await_result(path.route,
                queue_.post_for_result(path.route.connection,
                                       {Request::Kind::read, {}, nullptr, remote}, dest, bytes));
 }
 
-void NetworkChannel::pack_or_queue_get(Lock& lock, const Path& path, Span dest,
-                                       SymmetricAddress source, Buffer buffer) {
+void NetworkChannel::pack_or_queue_get(const Path& path, Span dest, SymmetricAddress source,
+                                       Buffer buffer) {
   Route& route = path.route;
   const bool is_small = dest.bytes <= largest_packed_;
   const bool may_wait = is_small && buffer == Buffer::after_flush && joins_run(route);
@@ -235,10 +204,10 @@ void NetworkChannel::pack_or_queue_get(Lock& lock, const Path& path, Span dest,
     transfer(route, {Kind::read, dest, false, false, source});
   }
   if (buffer == Buffer::on_return) {
-    return await_ticket(lock, route, start_flush(route, Completion::local));
+    return await_ticket(route, start_flush(route, Completion::local));
   }
   hold_in_burst(route, dest.bytes);
-  limit_backlog(lock, route);
+  limit_backlog(route);
 }
 
 void NetworkChannel::put_strided(int pe, SymmetricAddress dest, const void* source,
@@ -246,7 +215,7 @@ void NetworkChannel::put_strided(int pe, SymmetricAddress dest, const void* sour
   if (is_contiguous(shape)) {
     return put(pe, dest, source, shape.block_bytes * shape.blocks, Buffer::on_return);
   }
-  Lock lock(queue_);
+  const Lock lock(queue_);
   Route& route = route_to(pe);
   const bool packs = shape.block_bytes <= largest_packed_;
   const bool copies = shape.block_bytes <= kLargestCopied;
@@ -255,12 +224,12 @@ void NetworkChannel::put_strided(int pe, SymmetricAddress dest, const void* sour
       [&](const Strided& part, std::ptrdiff_t to, std::ptrdiff_t from) {
         const SymmetricAddress remote = dest + static_cast<std::size_t>(to);
         const std::byte* local = static_cast<const std::byte*>(source) + from;
-        limit_backlog(lock, route);
+        limit_backlog(route);
         if (packs) return add_put({route, route}, remote, local, part);
         transfer(route, {Kind::write, span_of(local, part.block_bytes), copies, false, remote});
       });
   if (packs) dispatch(route, joins_run(route));
-  if (!copies) await_ticket(lock, route, issue_ticket(route, 0));
+  if (!copies) await_ticket(route, issue_ticket(route, 0));
 }
 
 void NetworkChannel::get_strided(int pe, void* dest, SymmetricAddress source,
@@ -268,23 +237,23 @@ void NetworkChannel::get_strided(int pe, void* dest, SymmetricAddress source,
   if (is_contiguous(shape)) {
     return get(pe, dest, source, shape.block_bytes * shape.blocks, Buffer::on_return);
   }
-  Lock lock(queue_);
+  const Lock lock(queue_);
   Route& route = route_to(pe);
   const bool packs = shape.block_bytes <= largest_packed_;
   for_each_part(shape, packs ? max_record_data_ / shape.block_bytes : 1,
                 [&](const Strided& part, std::ptrdiff_t to, std::ptrdiff_t from) {
                   const SymmetricAddress remote = source + static_cast<std::size_t>(from);
                   std::byte* local = static_cast<std::byte*>(dest) + to;
-                  limit_backlog(lock, route);
+                  limit_backlog(route);
                   if (packs) return add_get({route, route}, local, remote, part);
                   transfer(route, {Kind::read, {local, part.block_bytes}, false, false, remote});
                 });
-  await_ticket(lock, route, start_flush(route, Completion::local));
+  await_ticket(route, start_flush(route, Completion::local));
 }
 
 void NetworkChannel::atomic(int pe, SymmetricAddress word, const AtomicRequest& request,
                             void* fetched, Buffer buffer) {
-  Lock lock(queue_);
+  const Lock lock(queue_);
   const bool returns = fetched && buffer == Buffer::on_return;
   const Path path = path_to(pe, word, !returns && !is_by_device(request));
   Route& route = path.route;
@@ -294,18 +263,17 @@ void NetworkChannel::atomic(int pe, SymmetricAddress word, const AtomicRequest& 
       can_post_now(route, word, request.width, remote)) {
     const auto kind = adds ? Request::Kind::fetch_add : Request::Kind::compare_swap;
     return await_result(
-        lock, route,
-        queue_.post_for_result(route.connection,
-                               {kind, {}, nullptr, remote, request.operand, request.expected},
-                               fetched, request.width));
+        route, queue_.post_for_result(
+                   route.connection, {kind, {}, nullptr, remote, request.operand, request.expected},
+                   fetched, request.width));
   }
   if (is_by_device(request) && shared_.node && shared_.node->contains(pe) &&
       !std::exchange(route.is_listed_mapped, true)) {
     mapped_.push_back(&route);
   }
   start_atomic(path, word, request, fetched, !returns);
-  if (!returns) return limit_backlog(lock, route);
-  await_ticket(lock, route, start_flush(route, Completion::local));
+  if (!returns) return limit_backlog(route);
+  await_ticket(route, start_flush(route, Completion::local));
 }
 
 void NetworkChannel::start_atomic(const Path& path, SymmetricAddress word,
@@ -398,131 +366,6 @@ void NetworkChannel::expect_batch(bool expected) {
   const Lock lock(queue_);
   batch_sessions_ += expected ? 1 : -1;
   if (!expected) advance();
-}
-
-// ---- Order and completion -----------------------------------------------------------------------
-
-void NetworkChannel::fence() {
-  Lock lock(queue_);
-  ++fences_;  // Each route learns of it at its next operation.
-  // Stores to a mapped peer pass the channel by, so only a wait keeps them behind the adapter.
-  if (!mapped_.empty()) flush(lock, mapped_, &Route::is_listed_mapped, Completion::local);
-}
-
-void NetworkChannel::fence(int pe) {
-  const Lock lock(queue_);
-  if (const auto found = routes_.find(pe); found != routes_.end()) fence(found->second);
-}
-
-/// Without RDMA there is one path, and it keeps its order.
-void NetworkChannel::fence(Route& route) {
-  if (!has_rdma_) return;
-  submit(route, {Kind::fence});
-  route.ahead = route.owed;
-}
-
-void NetworkChannel::flush(Completion completion) {
-  Lock lock(queue_);
-  if (unsettled_.empty()) return;
-  end_phase();
-  flush(lock, unsettled_, &Route::is_listed_unsettled, completion);
-}
-
-/// Those that are then settled leave the list.
-void NetworkChannel::flush(Lock& lock, std::vector<Route*>& routes, bool Route::*is_listed,
-                           Completion completion) {
-  // Only what is owed now, so that other threads cannot keep this one waiting for ever.
-  std::vector<std::pair<Route*, Ticket>> tickets;
-  tickets.reserve(routes.size());
-  for (Route* route : routes) tickets.emplace_back(route, start_flush(*route, completion));
-  for (const auto& [route, ticket] : tickets) await_ticket(lock, *route, ticket);
-  std::erase_if(routes, [&](Route* route) { return !(route->*is_listed = !route->is_settled()); });
-}
-
-void NetworkChannel::flush(int pe, Completion completion) {
-  Lock lock(queue_);
-  const auto found = routes_.find(pe);
-  if (found == routes_.end()) return;
-  await_ticket(lock, found->second, start_flush(found->second, completion));
-}
-
-Ticket NetworkChannel::start_flush(int pe, Completion completion) {
-  const Lock lock(queue_);
-  const auto found = routes_.find(pe);
-  return found == routes_.end() ? 0 : start_flush(found->second, completion);
-}
-
-Ticket NetworkChannel::start_flush(Route& route, Completion completion) {
-  if (route.relayed != 0 &&
-      (completion == Completion::remote || route.relay->replies < route.relay->last_fetch)) {
-    join_relay(route);
-  }
-  if (completion == Completion::remote && route.updates > 0) {
-    route.had_lone_update = std::exchange(route.updates, 0) == 1;
-  }
-  if (route.is_settled()) return 0;
-  if (completion == Completion::local) return issue_ticket(route, route.last_fetch);
-  submit(route, {Kind::flush});
-  return issue_ticket(route, route.owed);
-}
-
-/// For the device's work so far, and the reply to `request`.
-Ticket NetworkChannel::issue_ticket(Route& route, RequestNumber request) {
-  request_reply(route, request);
-  has_completed(route, 0);  // Lest tickets that nobody asks about pile up.
-  submit(route, {.kind = Kind::ticket, .after = request});
-  return ++route.tickets;
-}
-
-bool NetworkChannel::has_completed(Route& route, Ticket ticket) {
-  for (; !route.milestones.empty(); route.milestones.pop(), ++route.completed) {
-    const auto& [serial, request, key] = route.milestones.front();
-    if (!route.connection.has_finished(serial) || route.replies < request) break;
-    if (key) route.connection.detach(*key);
-  }
-  return route.completed >= ticket;
-}
-
-bool NetworkChannel::is_complete(int pe, Ticket ticket) {
-  if (ticket == 0) return true;
-  const Lock lock(queue_);
-  Route& route = routes_.at(pe);
-  return has_completed(route, ticket) || (advance() && has_completed(route, ticket));
-}
-
-std::optional<int> NetworkChannel::find_silent_peer(Watchdog& watchdog) {
-  const Lock lock(queue_);
-  while (queue_.poll()) continue;
-  advance();
-  for (auto& [pe, route] : routes_) {
-    const Connection& connection = route.connection;
-    if (watchdog.should_ask(&route, route.unconfirmed) && connection.is_open()) confirm(route);
-    const std::uint64_t progress = 1 + route.replies + connection.retired();
-    if (watchdog.has_expired(&route, route.awaits_peer() ? progress : 0)) return pe;
-  }
-  return std::nullopt;
-}
-
-std::optional<Serial> NetworkChannel::count_arrived() {
-  const Lock lock(queue_);
-  while (queue_.poll()) continue;
-  advance();
-  Serial posted = 0;
-  bool is_on_its_way = false;
-  for (auto& [pe, route] : routes_) {
-    confirm(route);
-    is_on_its_way |= route.has_backlog() || route.packet || route.awaits_peer();
-    posted += route.connection.posted();
-  }
-  return is_on_its_way ? std::nullopt : std::optional(posted);
-}
-
-/// Asks for a reply that follows all that has been posted, unless the route is busy anyway.
-void NetworkChannel::confirm(Route& route) {
-  if (route.unconfirmed == 0 || route.has_backlog() || route.replies < route.requests) return;
-  route.unconfirmed = 0;
-  submit(route, {Kind::fence});
-  request_reply(route, route.requests + 1);
 }
 
 }  // namespace farside::net

@@ -94,11 +94,14 @@ class NetworkChannel final : public Channel {
   std::optional<Serial> count_arrived();
 
  private:
-  /// Every wait lets go of the lock, so other threads may change a route meanwhile.
+  /// Every private call is made under it. A wait lets go of it, so other threads may change a
+  /// route meanwhile.
   using Lock = std::lock_guard<SendQueue>;
 
   /// An adapter works on this many requests at once.
   static constexpr unsigned kUnpackedWithRdma = 16;
+  /// With more than this queued for a peer, the program waits.
+  static constexpr std::size_t kMostBacklogBytes = 1 << 20;
 
   /// Where a small operation goes: to its target, or with a place to the target's relay.
   struct Path {
@@ -108,11 +111,6 @@ class NetworkChannel final : public Channel {
   };
 
   // In network_channel.cpp.
-  template <class Condition>
-  void await(Lock& lock, Condition condition);
-  void await_ticket(Lock& lock, Route& route, Ticket ticket);
-  void limit_backlog(Lock& lock, Route& route);
-  void await_shorter_backlog(Lock& lock, Route& route);
   Route& find_route(int pe) {
     return latest_route_ && latest_pe_ == pe ? *latest_route_ : look_up_route(pe);
   }
@@ -132,8 +130,7 @@ class NetworkChannel final : public Channel {
   Ticket start_put(const Path& path, SymmetricAddress dest, Span source, Buffer buffer);
   Ticket pack_or_queue_put(const Path& path, SymmetricAddress dest, Span source, Buffer buffer,
                            bool may_wait);
-  void pack_or_queue_get(Lock& lock, const Path& path, Span dest, SymmetricAddress source,
-                         Buffer buffer);
+  void pack_or_queue_get(const Path& path, Span dest, SymmetricAddress source, Buffer buffer);
   void start_atomic(const Path& path, SymmetricAddress word, const AtomicRequest& request,
                     void* fetched, bool may_pack);
   bool is_by_device(const AtomicRequest& request) const {
@@ -141,18 +138,33 @@ class NetworkChannel final : public Channel {
   }
   bool can_post_now(Route& route, SymmetricAddress address, std::size_t bytes,
                     RemoteAddress& remote);
-  void await_result(Lock& lock, Route& route, Serial serial);
+  void await_result(Route& route, Serial serial);
   void transfer(Route& route, Operation&& operation);
   Ticket start_transfer(int pe, Operation&& operation, Bytes descriptor, std::size_t offset);
-  void fence(Route& route);
-  void flush(Lock& lock, std::vector<Route*>& routes, bool Route::*is_listed,
-             Completion completion);
-  Ticket start_flush(Route& route, Completion completion);
-  Ticket issue_ticket(Route& route, RequestNumber request);
-  static bool has_completed(Route& route, Ticket ticket);
   [[gnu::always_inline]] void note_unsettled(Route& route) {
     if (!std::exchange(route.is_listed_unsettled, true)) unsettled_.push_back(&route);
   }
+
+  // In channel_completion.cpp.
+  template <class Condition>
+  void await(Condition condition) {
+    queue_.ring();
+    for (Backoff backoff(shared_.progress); !condition() && !(advance() && condition());) {
+      queue_.unlock();
+      backoff.pause();
+      queue_.lock();
+    }
+  }
+  void await_ticket(Route& route, Ticket ticket);
+  void limit_backlog(Route& route) {
+    if (route.backlog_bytes > kMostBacklogBytes) await_shorter_backlog(route);
+  }
+  void await_shorter_backlog(Route& route);
+  void fence(Route& route);
+  void flush(std::vector<Route*>& routes, bool Route::*is_listed, Completion completion);
+  Ticket start_flush(Route& route, Completion completion);
+  Ticket issue_ticket(Route& route, RequestNumber request);
+  static bool has_completed(Route& route, Ticket ticket);
   void confirm(Route& route);
 
   // In channel_relays.cpp.
