@@ -72,11 +72,11 @@ void all_to_all_by_bits(const Members& members, std::byte* dest, const std::byte
     std::byte* outgoing = schedule.scratch(total);
     std::byte* incoming = schedule.scratch(total);
     Step packed = schedule.then({ready}, [=] {
-      for_runs([=](auto run, auto at, auto length) { std::copy_n(run, length, outgoing + at); });
+      for_runs([=](auto run, auto at, auto length) { copy_block(outgoing + at, run, length); });
     });
     members.send(members.ahead(bit), outgoing, total, {packed});
     ready = schedule.then({packed, members.receive(members.ahead(-bit), incoming, total)}, [=] {
-      for_runs([=](auto run, auto at, auto length) { std::copy_n(incoming + at, length, run); });
+      for_runs([=](auto run, auto at, auto length) { copy_block(run, incoming + at, length); });
     });
   }
   schedule.then({ready}, [=] {

@@ -151,7 +151,12 @@ void reduce_for_all(Vector& vector, const Hypercube& cube, Range range, int bit)
 
 /// `away` has the bits in which this corner differs from the root's.
 void reduce_for_root(Vector& vector, const Hypercube& cube, Range range, int bit, int away) {
-  if (bit == cube.corners()) return;
+  // A last halving and its gathering would take as long as one send, and move half as much again.
+  if (2 * bit == cube.corners()) {
+    if (away < bit) return vector.absorb(cube.partner(bit), range);
+    vector.send(cube.partner(bit), range);
+    return;
+  }
   const auto [kept, given] = halve(vector, cube, bit, range, vector.middle_of(range));
   reduce_for_root(vector, cube, kept, 2 * bit, away);
   if (away < bit) {
@@ -183,7 +188,8 @@ void reduce_scatter_by_halving(const Members& members, std::byte* dest, const st
   }
   members.schedule.then({}, [=] {
     for (std::size_t i = 0; i < origins.size(); ++i) {
-      std::copy_n(source + origins[i], places[i + 1] - places[i], laid_out + places[i]);
+      if (const std::size_t bytes = places[i + 1] - places[i])
+        copy_block(laid_out + places[i], source + origins[i], bytes);
     }
   });
   members.schedule.fence();

@@ -5,6 +5,7 @@
 #include "base/counters.hpp"
 #include "base/hash.hpp"
 #include "runtime/collectives/graph.hpp"
+#include "runtime/collectives/tuning.hpp"
 
 namespace farside {
 namespace {
@@ -43,6 +44,31 @@ class MessageStep final : public Node, private Transfer {
   }
 
   Graph* graph_ = nullptr;
+};
+
+/// A long copy goes in slices with a poll between them, or it would hold up the handshakes of the
+/// messages beside it.
+class Copy final : public Node {
+ public:
+  Copy(void* dest, const void* source, std::size_t bytes)
+      : dest_(static_cast<std::byte*>(dest)),
+        source_(static_cast<const std::byte*>(source)),
+        bytes_(bytes) {}
+
+ private:
+  Advance advance(Graph& graph) override {
+    const std::size_t slice = std::min(tuning::slice_bytes(bytes_), bytes_ - done_);
+    copy_block(dest_ + done_, source_ + done_, slice);
+    done_ += slice;
+    if (done_ < bytes_) return graph.revisit(*this), Advance{.must_poll = true};
+    done_ = 0;
+    return {true, true};
+  }
+
+  std::byte* dest_;
+  const std::byte* source_;
+  std::size_t bytes_;
+  std::size_t done_ = 0;
 };
 
 }  // namespace
@@ -163,6 +189,12 @@ Step Schedule::send(int pe, const Envelope& envelope, const Payload& data, After
 
 Step Schedule::receive(const Envelope& envelope, const Payload& data, After after) {
   return add<MessageStep>(after, MessageStep::kReceives, envelope, data);
+}
+
+Step Schedule::copy(void* dest, const void* source, std::size_t bytes, After after) {
+  if (dest == source || bytes == 0) return join(after);
+  if (immediate()) return copy_block(dest, source, bytes), nullptr;
+  return add<Copy>(after, dest, source, bytes);
 }
 
 Turns::Turn* Schedule::add_turn(Turns& turns) {

@@ -94,10 +94,8 @@ class FARSIDE_CORE_API Schedule {
     if (immediate()) return work(), nullptr;
     return add<Local<Work>>(after, std::move(work));
   }
-  Step copy(void* dest, const void* source, std::size_t bytes, After after = {}) {
-    if (dest == source || bytes == 0) return join(after);
-    return then(after, [=] { copy_block(dest, source, bytes); });
-  }
+  /// `dest` may overlap `source` only from below.
+  Step copy(void* dest, const void* source, std::size_t bytes, After after = {});
   Step combine(Reducer reducer, void* out, const void* left, const void* right, std::size_t count,
                After after) {
     return then(after, [=] { reducer.apply(out, left, right, count); });

@@ -39,4 +39,9 @@ constexpr std::size_t segment_bytes(std::size_t bytes) {
   return std::clamp<std::size_t>(bytes / 8, 1 << 20, 4 << 20);
 }
 
+/// So much of a local copy is done between two polls.
+constexpr std::size_t slice_bytes(std::size_t bytes) {
+  return std::max<std::size_t>(bytes / 8, 128 << 10);
+}
+
 }  // namespace farside::tuning

@@ -39,6 +39,24 @@ TEST(PersistentCollectives, EachStartTakesTheNewDataInAnyOrderAndOutlivesItsHand
 }
 
 // The sender has 3 partitions, and the receiver 2, with gaps between its elements.
+TEST(PersistentCollectives, EachStartMovesAllOfLongBlocks) {
+  constexpr int kBlock = 70'001;
+  Ints source(kBlock * ranks()), dest(source.size()), expected(source.size());
+  MPI_Request request = ask(MPI_Alltoall_init, source.data(), kBlock, MPI_INT, dest.data(), kBlock,
+                            MPI_INT, MPI_COMM_WORLD, MPI_INFO_NULL);
+  for (int round = 1; round <= 2; ++round) {
+    std::iota(source.begin(), source.end(), round + me());
+    for (int rank = 0; rank < ranks(); ++rank) {
+      std::iota(&expected[rank * kBlock], &expected[rank * kBlock] + kBlock,
+                round + rank + me() * kBlock);
+    }
+    MPI_Start(&request);
+    MPI_Wait(&request, MPI_STATUS_IGNORE);
+    EXPECT_TRUE(dest == expected) << round;
+  }
+  MPI_Request_free(&request);
+}
+
 TEST(Partitioned, APartitionArrivesBeforeTheOthersAreReady) {
   for (const int third : {0, 2, 20000}) {
     Ints sent(3 * third), got(6 * third);

@@ -296,9 +296,9 @@ TEST_F(Costs, ALongReductionMovesLessThanTwiceItsVectorOnEachRank) {
   EXPECT_EQ(for_all.rounds, 2 * log_p - 1);  // The two innermost are one.
   EXPECT_EQ(for_all.most_sent, 2 * (p - 1) * n / p);
   const auto for_one = cost_of_reduction(n, 5);
-  EXPECT_EQ(for_one.rounds, 2 * log_p);
+  EXPECT_EQ(for_one.rounds, 2 * log_p - 1);
   EXPECT_EQ(for_one.most_received, 2 * (p - 1) * n / p);
-  EXPECT_EQ(for_one.bytes, (p - 1) * n + log_p * n / 2);
+  EXPECT_EQ(for_one.bytes, (p - 1) * n + (log_p - 1) * n / 2);
 }
 
 TEST_F(Costs, AReduceScatterSendsEachPartOnce) {

@@ -58,7 +58,9 @@ class Simulation {
     start([] { return true; });
     Cost cost;
     for (;; ++cost.rounds) {
-      for (Rank& rank : ranks_) rank.advance();
+      for (Rank& rank : ranks_) {
+        while (rank.advance()) continue;
+      }
       if (!deliver_one(0)) break;
       while (deliver_one(0)) continue;
     }
@@ -110,7 +112,7 @@ class Simulation {
       if (is_done) return false;
       const Advance result = schedule.advance();
       is_done = result.is_done;
-      return result.has_moved || is_done;
+      return result.has_moved || is_done || result.must_poll;  // Only a long copy polls here.
     }
 
     Simulation& world;
