@@ -183,6 +183,12 @@ class Window final : public ErrorOwner,
 
   Access access(const Target& target) const;
   WindowWatch::Remote remote_of(const Access& access) const;
+  /// Null unless loads and stores can do the work and all is in order: `access` tells the rest.
+  std::byte* find_element(const Target& target, const Datatype& type) const;
+  bool has_epoch(const Part& part) const {
+    return part.lock.load(std::memory_order_relaxed) != LockMode::none || is_fenced_ ||
+           part.is_started;
+  }
   void require_epoch(const Part& part, int rank) const;
 
   /// Returns false if messages must do it.

@@ -79,8 +79,7 @@ void accumulate_packed(MPI_Op op, const Datatype& type, std::byte* current, cons
 }
 
 inline void Window::require_epoch(const Part& part, int rank) const {
-  if (part.lock.load(std::memory_order_relaxed) == LockMode::none && !is_fenced_ &&
-      !part.is_started) {
+  if (!has_epoch(part)) {
     fail(MPI_ERR_RMA_SYNC, "no epoch is open for target_rank %d.\nFence, start or lock first.",
          rank);
   }
@@ -185,17 +184,27 @@ void Window::accumulate(const Typed& origin, const Data* result, const Target& t
               dest, op == MPI_NO_OP && result ? nullptr : &operand, result, basic.size);
 }
 
+inline std::byte* Window::find_element(const Target& target, const Datatype& type) const {
+  if (static_cast<unsigned>(target.rank) >= parts_.size() || !type.is_dense) return nullptr;
+  const Part& part = parts_[static_cast<std::size_t>(target.rank)];
+  Count offset = 0;
+  const bool is_inside = target.displacement >= 0 &&
+                         !__builtin_mul_overflow(target.displacement, part.unit, &offset) &&
+                         offset <= part.bytes - type.size;
+  return is_inside && part.is_direct && has_epoch(part) ? part.mapped + offset : nullptr;
+}
+
 void Window::fetch_and_op(const void* origin, void* result, const Target& target, MPI_Op op) {
-  const Access dest = access(target);
   const Datatype& type = *type_of(target.type);
   if (!type.scalar) fail(MPI_ERR_TYPE, "datatype is derived.\nUse MPI_Get_accumulate for it.");
-  if (!dest.part || !dest.part->is_direct || !type.is_dense || !result || !origin) [[unlikely]] {
+  std::byte* element = find_element(target, type);
+  if (!element || !result || !origin) [[unlikely]] {
     return fetch_and_accumulate({origin, target.count, target.type},
                                 data(result, target.count, target.type), target, op);
   }
-  const Accumulating alone(*dest.part->locks);
-  dest.data.pack(result);
-  accumulate_packed(op, type, dest.data.first(), origin, type.size);
+  const Accumulating alone(*part_at(target.rank).locks);
+  copy_bytes(result, element, static_cast<std::size_t>(type.size));
+  accumulate_packed(op, type, element, origin, type.size);
 }
 
 void Window::compare_and_swap(const void* origin, const void* expected, void* result,

@@ -312,12 +312,24 @@ TEST_P(Window, MistakesGoToItsHandler) {
   const auto put_to = [&](int target, int count) {
     return errors.raised(MPI_Put(&word, count, MPI_LONG, target, at(0, 0), count, MPI_LONG, win));
   };
+  const auto fetch_from = [&](int target, MPI_Aint displacement) {
+    long old = 0;
+    return errors.raised(
+        MPI_Fetch_and_op(&word, &old, MPI_LONG, target, displacement, MPI_SUM, win));
+  };
   EXPECT_EQ(put_to(0, 1), MPI_ERR_RMA_SYNC);
+  EXPECT_EQ(fetch_from(0, at(0, 0)), MPI_ERR_RMA_SYNC);
   EXPECT_EQ(errors.raised(MPI_Win_unlock(0, win)), MPI_ERR_RMA_SYNC);
   EXPECT_EQ(errors.raised(MPI_Win_lock(77, 0, 0, win)), MPI_ERR_LOCKTYPE);
   during(kLockAll, [&] {
     EXPECT_EQ(put_to(size, 1), MPI_ERR_RANK);
     EXPECT_EQ(put_to(0, -1), MPI_ERR_COUNT);
+    EXPECT_EQ(fetch_from(size, 0), MPI_ERR_RANK);
+    EXPECT_EQ(fetch_from(-77, 0), MPI_ERR_RANK);
+    if (kind == kDynamic) return;  // Only the target knows what is attached.
+    EXPECT_EQ(fetch_from(rank, -1), MPI_ERR_DISP);
+    EXPECT_EQ(fetch_from(rank, kLongs), MPI_ERR_RMA_RANGE);
+    EXPECT_EQ(fetch_from(rank, MPI_Aint{1} << 61), MPI_ERR_COUNT);
   });
 }
 
