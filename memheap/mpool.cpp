@@ -52,14 +52,9 @@ void Mpool::share_constants() {
 }
 
 std::optional<SymmetricAddress> Mpool::locate(const void* address, std::size_t bytes) const {
-  if (const Span span = heap(); span.contains(address, bytes)) {
-    return SymmetricAddress{Segment::heap, span.offset_of(address)};
-  }
+  if (const auto found = locate_shared(address, bytes)) return found;
   if (!are_globals_symmetric_.load(std::memory_order_acquire)) return std::nullopt;
   const Executable& executable = globals_.executable();
-  if (const Span span = executable.variables; span.contains(address, bytes)) {
-    return SymmetricAddress{Segment::globals, span.offset_of(address)};
-  }
   if (const Span span = executable.relocated; span.contains(address, bytes)) {
     return SymmetricAddress{Segment::relocated, span.offset_of(address)};
   }
@@ -67,11 +62,6 @@ std::optional<SymmetricAddress> Mpool::locate(const void* address, std::size_t b
     return SymmetricAddress{Segment::constants, Span{executable.load_address}.offset_of(address)};
   }
   return std::nullopt;
-}
-
-std::optional<SymmetricAddress> Mpool::locate_shared(const void* address, std::size_t bytes) const {
-  const auto found = locate(address, bytes);
-  return found && is_read_only(found->segment) ? std::nullopt : found;
 }
 
 std::byte* Mpool::local(SymmetricAddress address) const {

@@ -41,7 +41,7 @@ class Mpool : Pinned {
   void share_constants();
   /// From now on `locate` finds them. All PEs have shared theirs, and mapped their neighbours'.
   void make_globals_symmetric() {
-    // Release pairs with the acquire in `locate`, whose caller may then use the mappings.
+    // Release pairs with the acquires that locate, whose callers may then use the mappings.
     are_globals_symmetric_.store(true, std::memory_order_release);
   }
 
@@ -56,8 +56,17 @@ class Mpool : Pinned {
                                                           std::size_t bytes) const;
 
   /// The same, for memory that the node's other PEs can read and write at that address.
-  FARSIDE_CORE_API std::optional<SymmetricAddress> locate_shared(const void* address,
-                                                                 std::size_t bytes) const;
+  [[gnu::always_inline]] std::optional<SymmetricAddress> locate_shared(const void* address,
+                                                                       std::size_t bytes) const {
+    if (const Span span = heap(); span.contains(address, bytes)) [[likely]] {
+      return SymmetricAddress{Segment::heap, span.offset_of(address)};
+    }
+    if (const Span span = globals_.variables();
+        span.contains(address, bytes) && are_globals_symmetric_.load(std::memory_order_acquire)) {
+      return SymmetricAddress{Segment::globals, span.offset_of(address)};
+    }
+    return std::nullopt;
+  }
 
   std::byte* local(SymmetricAddress address) const;
 

@@ -41,6 +41,15 @@ std::optional<Object> find_object(const Library& state, const void* address, std
 Object require_symmetric(Routine routine, const char* argument, const void* address,
                          std::size_t bytes, Access access, const PeList& pes = {}) noexcept;
 
+/// What `require_symmetric` would find for any access and PEs, if that needs no further checks.
+[[gnu::always_inline]] inline std::optional<SymmetricAddress> find_plainly_symmetric(
+    const Job& job, const void* address, std::size_t bytes) {
+  if (job.checks_fully() || job.has_several_executables()) [[unlikely]] {
+    return std::nullopt;
+  }
+  return job.pool().locate_shared(address, bytes);
+}
+
 /// The bytes from `address` to the end of the writable symmetric memory that it lies in, or 0.
 std::size_t room_at(const Library& state, const void* address) noexcept;
 

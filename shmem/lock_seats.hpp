@@ -3,10 +3,11 @@
 
 #include <cstdint>
 #include <mutex>
-#include <optional>
 #include <unordered_map>
+#include <utility>
 #include <vector>
 
+#include "base/light_mutex.hpp"
 #include "memheap/segments.hpp"
 #include "runtime/job/job.hpp"
 
@@ -34,27 +35,48 @@ class LockSeats {
   }
   Seat& own(std::uint32_t number) const { return seats_[index_of(number)]; }
 
-  /// A cleared seat, unless all are in use.
-  std::optional<std::uint32_t> take();
-  void give_back(std::uint32_t number);
+  /// A cleared seat, or 0 if all are in use.
+  std::uint32_t take() {
+    const std::lock_guard guard(mutex_);
+    if (spare_.empty() && !add_spare()) return 0;
+    const std::uint32_t number = spare_.back();
+    spare_.pop_back();
+    own(number) = {};
+    return number;
+  }
+  void give_back(std::uint32_t number) {
+    const std::lock_guard guard(mutex_);
+    spare_.push_back(number);
+  }
 
-  void remember(const void* lock, std::uint32_t number);
-  /// The seat with which this PE holds `lock`, if it does.
-  std::optional<std::uint32_t> forget(const void* lock);
+  void remember(const void* lock, std::uint32_t number) {
+    const std::lock_guard guard(mutex_);
+    if (latest_.first && latest_.first != lock) [[unlikely]] {
+      set_latest_aside();
+    }
+    latest_ = {lock, number};
+  }
+  /// The seat with which this PE holds `lock`, or 0.
+  std::uint32_t forget(const void* lock) {
+    const std::lock_guard guard(mutex_);
+    return latest_.first == lock ? std::exchange(latest_, {}).second : forget_earlier(lock);
+  }
 
  private:
-  using Held = std::unordered_map<const void*, std::uint32_t>;
-
+  bool add_spare();
+  void set_latest_aside();
+  std::uint32_t forget_earlier(const void* lock);
   std::uint32_t index_of(std::uint32_t number) const { return (number - 1) & (per_pe() - 1); }
 
   const Job& job_;
   int seat_bits_;
   Seat* seats_;
-  std::mutex mutex_;
+  LightMutex mutex_;
   std::uint32_t never_taken_ = 0;
   std::vector<std::uint32_t> spare_;
-  Held held_;
-  Held::node_type spare_entry_;  ///< So that holding a lock seldom allocates.
+  // The locks that it holds. Most programs hold one at a time, and never reach the table.
+  std::pair<const void*, std::uint32_t> latest_;
+  std::unordered_map<const void*, std::uint32_t> earlier_;
 };
 
 }  // namespace farside::shmem

@@ -33,10 +33,14 @@ const PeList& sharers_of(Routine routine, Library& state, const void* lock) {
 /// One lock's queue. The lock variable on the home PE holds the number of the last seat, or 0.
 class Queue {
  public:
-  Queue(Routine routine, void* lock)
+  [[gnu::always_inline]] Queue(Routine routine, void* lock)
       : routine_(routine), library_(library(routine)), seats_(library_.lock_seats()) {
-    const PeList& pes = sharers_of(routine, library_, lock);
-    tail_ = require_symmetric(routine, "lock", lock, sizeof(std::uint32_t), Access::write, pes);
+    const auto found = find_plainly_symmetric(job(), lock, sizeof(std::uint32_t));
+    const PeList& pes =
+        found ? library_.default_context().pes : sharers_of(routine, library_, lock);
+    tail_ =
+        found ? Object{*found}
+              : require_symmetric(routine, "lock", lock, sizeof(std::uint32_t), Access::write, pes);
     require_aligned(routine, "lock", lock, sizeof(std::uint32_t));
     // Scaling the hash to the number of PEs costs less than a division.
     const std::uint64_t fraction = hash_of(0, key()) >> 32;
@@ -48,23 +52,23 @@ class Queue {
   Job& job() const { return library_.job(); }
 
   std::uint32_t take_seat() const {
-    const auto number = seats_.take();
-    if (!number) {
+    const std::uint32_t number = seats_.take();
+    if (number == 0) {
       fatal(routine_, "this PE already holds %u locks, which is the limit.\nClear some first.",
             seats_.per_pe());
     }
-    return *number;
+    return number;
   }
 
-  std::uint32_t update_tail(AtomicOp op, std::uint32_t value, std::uint32_t expected = 0) const {
-    std::uint32_t before = 0;
-    update(home_, tail_, {op, sizeof value, value, expected}, &before);
-    return before;
+  [[gnu::always_inline]] std::uint32_t update_tail(AtomicOp op, std::uint32_t value,
+                                                   std::uint32_t expected = 0) const {
+    return update(home_, tail_, op, value, expected);
   }
 
-  void write_to_seat(std::uint32_t number, std::size_t field, std::uint32_t value) const {
+  [[gnu::always_inline]] void write_to_seat(std::uint32_t number, std::size_t field,
+                                            std::uint32_t value) const {
     const auto [pe, address] = seats_.place_of(number);
-    update(pe, {address + field}, {AtomicOp::set, sizeof value, value, 0}, nullptr);
+    update(pe, {address + field}, AtomicOp::set, value, 0);
   }
 
   /// Acquire pairs with the release in another PE's `write_to_seat`.
@@ -76,11 +80,15 @@ class Queue {
   }
 
  private:
-  void update(int pe, const Object& word, const AtomicRequest& request,
-              std::uint32_t* fetched) const {
+  /// As `apply_atomic`. Inlining leaves one instruction of that, which the next holder waits for.
+  [[gnu::always_inline]] std::uint32_t update(int pe, const Object& word, AtomicOp op,
+                                              std::uint32_t value, std::uint32_t expected) const {
     const Target target(job(), library_.default_context(), pe, word);
-    if (!target.mapped()) return target.atomic(request, fetched, Buffer::on_return);
-    apply_atomic(request, target.mapped(), fetched);
+    if (target.mapped()) return apply_atomic(op, target.mapped(), value, expected);
+    std::uint32_t before = 0;
+    target.atomic({op, sizeof value, value, expected}, op == AtomicOp::set ? nullptr : &before,
+                  Buffer::on_return);
+    return before;
   }
 
   Routine routine_;
@@ -121,23 +129,25 @@ int test_lock(Routine routine, void* lock) noexcept {
 
 void clear_lock(Routine routine, void* lock) noexcept {
   const Queue queue(routine, lock);
+  const std::uint32_t own = queue.seats().forget(lock);
+  // A successor has written to the seat. Its line can travel while the quiet waits.
+  if (own != 0) __builtin_prefetch(&queue.seats().own(own));
   quiet(routine, SHMEM_CTX_DEFAULT);
-  const auto own = queue.seats().forget(lock);
-  if (!own && queue.job().checks_fully()) {
+  if (own == 0 && queue.job().checks_fully()) {
     fatal(routine,
           "this PE does not hold the lock %p.\n"
           "Clear a lock once, on the PE that set it. To initialise one, set it to 0.",
           lock);
   }
-  if (!own) return;  // Old codes clear a lock to initialise it.
+  if (own == 0) return;  // Old codes clear a lock to initialise it.
   if (races::is_on()) races::Event(routine).unlock(queue.key());
 
-  std::uint32_t& successor = queue.seats().own(*own).successor;
+  std::uint32_t& successor = queue.seats().own(own).successor;
   if (std::atomic_ref(successor).load(std::memory_order_relaxed) != 0 ||
-      queue.update_tail(AtomicOp::compare_swap, 0, *own) != *own) {
+      queue.update_tail(AtomicOp::compare_swap, 0, own) != own) {
     queue.write_to_seat(queue.await(successor), offsetof(Seat, granted), 1);
   }
-  queue.seats().give_back(*own);
+  queue.seats().give_back(own);
 }
 
 }  // namespace farside::shmem

@@ -84,9 +84,9 @@ Target resolve_with_checks(Routine routine, shmem_ctx_t ctx, const char* argumen
                                              Access access) noexcept {
   Library& state = library(routine);
   Job& job = state.job();
-  if (ctx == SHMEM_CTX_DEFAULT && pe >= 0 && pe < job.size() && !job.checks_fully()) {
-    if (const Span heap = job.pool().heap(); heap.contains(address, bytes)) {
-      return {job, state.default_context(), pe, {{Segment::heap, heap.offset_of(address)}}};
+  if (ctx == SHMEM_CTX_DEFAULT && pe >= 0 && pe < job.size()) {
+    if (const auto found = find_plainly_symmetric(job, address, bytes)) {
+      return {job, state.default_context(), pe, {*found}};
     }
   }
   return resolve_with_checks(routine, ctx, argument, address, bytes, pe, access);
