@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "memheap/rdma_pool.hpp"
 #include "runtime/job/job.hpp"
+#include "transport/copy.hpp"
 
 namespace farside {
 namespace {
@@ -58,7 +59,7 @@ void* SymmetricHeap::reallocate(const char* routine, void* block, std::size_t by
   }
   void* moved = allocate(routine, bytes, 1, Fill::none);
   if (moved) {
-    std::memcpy(moved, block, old_bytes);
+    copy_block(moved, block, old_bytes);
     release(block);
   }
   return moved;
