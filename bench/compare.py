@@ -20,7 +20,7 @@ from pathlib import Path
 from comparison import tables
 from comparison.contenders import BENCH, Bare, Contender, OwnWait, Peer, is_polling, without_size
 from comparison.contests import (BARE_TARGETS, CROWDED_BARRIER, LAUNCH, MPI, MPI_ON_TCP, ON_NODE,
-                                 ON_TCP, TARGET_PES, WAITING_ROW, Contest)
+                                 ON_TCP, TARGET_PES, WAITING_ROW, Contest, Install)
 from comparison.ratios import Match
 
 SWEEP_SIZES = "8:4m"
@@ -98,15 +98,14 @@ def arrange_matches(arguments: argparse.Namespace, scratch: Path) -> list[Match]
     program, *options = shlex.split(contest.launcher)
     launcher = [str(arguments.farside.absolute() / program), *options]
     targets = contest.targets_on(arguments.pes)
-    named = [(each, ()) for each in arguments.peer or []]
-    packaged = [(commands, each.spared_rows) for each in contest.peers
-                if (commands := each.commands(arguments.conda))]
+    named = [Install(*each) for each in arguments.peer or []]
+    packaged = [found for each in contest.peers if (found := each.locate(arguments.conda))]
 
     ours = Contender("Farside", [wrapper], launcher, scratch / "plain")
     peers: list[Contender] = [
-        Peer(name, shlex.split(its_wrapper), shlex.split(its_launcher), scratch / f"peer{number}",
-             spared_rows=spared)
-        for number, ((name, its_wrapper, its_launcher), spared) in enumerate(named or packaged)]
+        Peer(each.name, shlex.split(each.wrapper), shlex.split(each.launcher),
+             scratch / f"peer{number}", spared_rows=each.spared_rows)
+        for number, each in enumerate(named or packaged)]
     matches = [Match(ours, peers, targets)]
     if contest is ON_NODE:
         inline = Contender("Farside inline", [wrapper, "-DFARSIDE_INLINE"], launcher,

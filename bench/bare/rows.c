@@ -87,6 +87,38 @@ static void check_barrier(Trial* trial) {
   }
 }
 
+/// A process's place in the queue of a lock. The lock is the number of the last one, from 1 up.
+typedef struct {
+  atomic_long successor, granted;
+} Seat;
+
+static Seat* seat_of(const Trial* trial, long number) {
+  return address_on((int)number - 1, trial->arena->other_word);
+}
+
+// Mellor-Crummey and Scott's lock. Each release pairs with the acquire in another process's wait.
+static void run_lock(Trial* trial, long begin, long end) {
+  atomic_long* tail = address_on(0, trial->arena->lock);
+  volatile long* word = address_on(0, trial->arena->word);
+  const long own = trial->me + 1;
+  Seat* seat = seat_of(trial, own);
+  for (long i = begin; i < end; i++) {
+    atomic_store_explicit(&seat->successor, 0, memory_order_relaxed);
+    atomic_store_explicit(&seat->granted, 0, memory_order_relaxed);
+    const long predecessor = atomic_exchange(tail, own);
+    if (predecessor != 0) {
+      atomic_store_explicit(&seat_of(trial, predecessor)->successor, own, memory_order_release);
+      wait_for_at_least(&seat->granted, 1);
+    }
+    *word = *word + 1;
+    quiet();
+    long last = own;
+    if (seat->successor == 0 && atomic_compare_exchange_strong(tail, &last, 0)) continue;
+    wait_for_at_least(&seat->successor, 1);
+    atomic_store_explicit(&seat_of(trial, seat->successor)->granted, 1, memory_order_release);
+  }
+}
+
 const Row bare_rows[] = {
     {"p", "a store, streamed", run_p, check_streamed_word, .only_pe_0_runs = true},
     {"p_quiet", "a store and a full fence", run_p_quiet, check_word_counted,
@@ -101,5 +133,6 @@ const Row bare_rows[] = {
      .only_pe_0_runs = true},
     {"barrier_all", "each process raises a flag, and waits for the others'", run_barrier,
      .check = check_barrier},
+    {"lock", "a queue lock around an increment, from every process", run_lock, .check = check_lock},
     {0},
 };

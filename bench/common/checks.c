@@ -26,6 +26,10 @@ void check_random_add(Trial* trial) {
   trial->wrong += sum != trial->iterations;
 }
 
+void check_lock(Trial* trial) {
+  if (trial->me == 0) trial->wrong += *trial->arena->word != trial->pes * trial->iterations;
+}
+
 void check_put(Trial* trial) {
   if (is_target(trial)) expect_source(trial, trial->arena->dest, trial->words, 0, 0);
 }

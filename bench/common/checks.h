@@ -12,6 +12,7 @@ void expect_sums(Trial* trial, int pes, long first);
 void check_word_counted(Trial* trial);
 void check_streamed_word(Trial* trial);
 void check_random_add(Trial* trial);
+void check_lock(Trial* trial);
 void check_put(Trial* trial);
 void check_get(Trial* trial);
 

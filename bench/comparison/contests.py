@@ -1,7 +1,7 @@
 """What can be compared: the rows, the default peers, and Farside's targets."""
 
 import shlex
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 # compare.py measures these two itself, as no single run of the benchmark can.
@@ -25,17 +25,18 @@ HYDRA = "mpiexec.hydra -bind-to core -iface lo"
 
 @dataclass(frozen=True)
 class Install:
-    """A packaged peer. Its commands start with a program in its bin folder."""
+    """A peer. A packaged one's commands start with a program in its bin folder."""
     name: str
     wrapper: str
     launcher: str
     environment: str = ""  # The conda environment that has it, unless it is Debian's.
     spared_rows: tuple[str, ...] = ()
 
-    def commands(self, environments: Path) -> tuple[str, str, str] | None:
-        """As --peer takes them, or None if its environment has not been made."""
+    def locate(self, environments: Path) -> "Install | None":
+        """With whole paths in its commands, or None if its environment has not been made."""
         if not self.environment:
-            return self.name, f"/usr/bin/{self.wrapper}", f"/usr/bin/{self.launcher}"
+            return replace(self, wrapper=f"/usr/bin/{self.wrapper}",
+                           launcher=f"/usr/bin/{self.launcher}")
         prefix = environments.absolute() / self.environment
         if not prefix.is_dir():
             return None
@@ -43,7 +44,7 @@ class Install:
         # Left alone, these wrappers call conda's compiler, which knows where their libraries are.
         wrapper = (f"env OMPI_CC=cc OSHMEM_CC=cc MPICH_CC=cc {folder}/bin/{self.wrapper} "
                    f"-Wl,-rpath,{folder}/lib")
-        return self.name, wrapper, f"{folder}/bin/{self.launcher}"
+        return replace(self, wrapper=wrapper, launcher=f"{folder}/bin/{self.launcher}")
 
 
 def open_shmem_peers(options_of_4: str, options_of_5: str) -> list[Install]:
@@ -66,7 +67,8 @@ def open_mpi_peers(options_of_4: str, options_of_5: str,
 Targets = dict[str, float]
 TARGET_PES = 2
 
-BARE_ROWS = {"p", "p_quiet", "g", "fetch_add", "random_add", "ping_pong", "put", "barrier_all"}
+BARE_ROWS = {"p", "p_quiet", "g", "fetch_add", "random_add", "ping_pong", "put", "barrier_all",
+             "lock"}
 BARE_TARGETS: Targets = {"p": 3, "p_quiet": 1.5, "g": 3, "fetch_add": 1.3, "random_add": 1.3,
                          "ping_pong": 1.2, "put_1m": 1.05, "barrier_all": 1.3}
 

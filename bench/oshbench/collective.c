@@ -112,10 +112,6 @@ static void run_lock(Trial* trial, long begin, long end) {
   }
 }
 
-static void check_lock(Trial* trial) {
-  if (trial->me == 0) trial->wrong += *trial->arena->word != trial->pes * trial->iterations;
-}
-
 static void check_lock_alone(Trial* trial) {
   if (trial->me == 0) trial->wrong += *trial->arena->word != trial->iterations;
 }
