@@ -54,8 +54,10 @@ void Collective::begin_request(const Call& call) {
     logged.reach = Call::Reach::partners;
     logged.essence = ~call.essence;
   }
-  pending_.reset(new Pending(comm_->group(), logged, is_persistent_));
-  group_ = is_persistent_ ? pending_->twin() : &comm_->group();
+  // MPI forbids the ranks to order these differently among their blocking calls, but programs do.
+  Group& requests = comm_->group().standing_twin();
+  pending_.reset(new Pending(requests, logged, is_persistent_));
+  group_ = is_persistent_ ? pending_->twin() : &requests;
   schedule_ = &pending_->schedule;
 }
 

@@ -31,10 +31,19 @@ Group::Group(Resources& resources, PeList pes, std::shared_ptr<const Tiers> tier
 Group::Group(Resources& resources, PeList pes, std::uint64_t id)
     : Group(resources, std::move(pes), nullptr, id, true) {}
 
+std::unique_ptr<Group> Group::new_twin(std::uint64_t number, bool has_board) const {
+  const std::uint64_t id = context_in(stream_index(id_), hash_of(~id_, 1, number));
+  return std::unique_ptr<Group>(new Group(resources_, pes_, tiers_, id, has_board));
+}
+
 std::unique_ptr<Group> Group::make_twin() {
-  const std::uint64_t id = context_in(stream_index(id_), hash_of(~id_, 1, ++twins_));
-  return std::unique_ptr<Group>(
-      new Group(resources_, pes_, tiers_, id, twins_ <= tuning::kTwinsWithBoards));
+  ++twins_;
+  return new_twin(twins_, twins_ <= tuning::kTwinsWithBoards);
+}
+
+Group& Group::standing_twin() {
+  if (!standing_twin_) standing_twin_ = new_twin(0, true);
+  return *standing_twin_;
 }
 
 Group::~Group() {

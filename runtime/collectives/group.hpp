@@ -21,6 +21,8 @@ class FARSIDE_CORE_API Group : Pinned {
   /// Collective. Another group of the same PEs. Only the first few have boards, since a board
   /// takes room and has to be polled.
   std::unique_ptr<Group> make_twin();
+  /// Local. A twin that lasts as long as this does, for calls that need no order with its own.
+  Group& standing_twin();
 
   const PeList& pes() const { return pes_; }
   int size() const { return pes_.size(); }
@@ -111,6 +113,8 @@ class FARSIDE_CORE_API Group : Pinned {
   Group(Resources& resources, PeList pes, std::shared_ptr<const Tiers> tiers, std::uint64_t id,
         bool has_board);
 
+  std::unique_ptr<Group> new_twin(std::uint64_t number, bool has_board) const;
+
   bool is_checked() const { return resources_.settings.check != CheckLevel::off; }
   CallLog& log();
 
@@ -139,6 +143,7 @@ class FARSIDE_CORE_API Group : Pinned {
   const bool is_one_node_;
   BoardCollectives node_;
 
+  std::unique_ptr<Group> standing_twin_;
   std::uint64_t twins_ = 0;
   std::uint64_t calls_ = 0;
   std::uint64_t seal_ = 0;

@@ -68,6 +68,10 @@ TEST_P(Mismatches, ACallThatEveryRankRefusesLeavesThemInStep) {
   expect_silent_success(job(3, {MISMATCHES, "refused_by_all"}, kBriefly));
 }
 
+TEST_P(Mismatches, ABlockingCallMayCrossAnOpenOne) {
+  expect_silent_success(job(3, {MISMATCHES, "barrier_across_an_open_sum"}, kBriefly));
+}
+
 TEST_P(Mismatches, DifferencesThatTheStandardAllowsPassInSilence) {
   expect_silent_success(job(3, {DISAGREEMENTS, "allowed-differences"}, kBriefly));
 }

@@ -50,6 +50,17 @@ static void intercomm_beside_a_barrier(void) {
   MPI_Comm_free(&side);
 }
 
+// No mismatch, though MPI forbids it: mpi4py's tests do it, and other libraries let it pass.
+static void barrier_across_an_open_sum(void) {
+  MPI_Request request;
+  in[0] = me + 1;
+  if (me == 2) MPI_Barrier(MPI_COMM_WORLD);
+  MPI_Iallreduce(in, out, 1, MPI_LONG, MPI_SUM, MPI_COMM_WORLD, &request);
+  if (me != 2) MPI_Barrier(MPI_COMM_WORLD);
+  MPI_Wait(&request, MPI_STATUS_IGNORE);
+  CHECK(out[0] == 6);
+}
+
 // No mismatch: a call that all ranks refuse counts on none.
 static void refused_by_all(void) {
   long all[3] = {0};
@@ -62,9 +73,15 @@ static void refused_by_all(void) {
 }
 
 int main(int argc, char** argv) {
-  static const Scenario all[] = {
-      SCENARIO(shorter_broadcast),           SCENARIO(skipped_sum),    SCENARIO(barrier_for_sum),
-      SCENARIO(shorter_broadcast_in_a_pair), SCENARIO(other_parts),    SCENARIO(only_tested),
-      SCENARIO(intercomm_beside_a_barrier),  SCENARIO(refused_by_all), {0}};
+  static const Scenario all[] = {SCENARIO(shorter_broadcast),
+                                 SCENARIO(skipped_sum),
+                                 SCENARIO(barrier_for_sum),
+                                 SCENARIO(shorter_broadcast_in_a_pair),
+                                 SCENARIO(other_parts),
+                                 SCENARIO(only_tested),
+                                 SCENARIO(intercomm_beside_a_barrier),
+                                 SCENARIO(refused_by_all),
+                                 SCENARIO(barrier_across_an_open_sum),
+                                 {0}};
   return run_scenario(argc, argv, all);
 }
