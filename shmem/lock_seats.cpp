@@ -19,7 +19,10 @@ bool LockSeats::add_spare() {
   return true;
 }
 
-void LockSeats::set_latest_aside() { earlier_[latest_.first] = latest_.second; }
+void LockSeats::make_way_for(const void* lock) {
+  if (latest_.first) earlier_[latest_.first] = latest_.second;
+  earlier_.erase(lock);  // A program may have abandoned it, by setting it to 0.
+}
 
 std::uint32_t LockSeats::forget_earlier(const void* lock) {
   const auto entry = earlier_.extract(lock);

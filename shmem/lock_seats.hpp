@@ -51,8 +51,8 @@ class LockSeats {
 
   void remember(const void* lock, std::uint32_t number) {
     const std::lock_guard guard(mutex_);
-    if (latest_.first && latest_.first != lock) [[unlikely]] {
-      set_latest_aside();
+    if (latest_.first || !earlier_.empty()) [[unlikely]] {
+      make_way_for(lock);
     }
     latest_ = {lock, number};
   }
@@ -64,7 +64,7 @@ class LockSeats {
 
  private:
   bool add_spare();
-  void set_latest_aside();
+  void make_way_for(const void* lock);
   std::uint32_t forget_earlier(const void* lock);
   std::uint32_t index_of(std::uint32_t number) const { return (number - 1) & (per_pe() - 1); }
 
