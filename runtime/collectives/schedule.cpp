@@ -47,7 +47,7 @@ class MessageStep final : public Node, private Transfer {
 };
 
 /// A long copy goes in slices with a poll between them, or it would hold up the handshakes of the
-/// messages beside it.
+/// messages beside it. A thread in the background would sleep between them, and so takes it whole.
 class Copy final : public Node {
  public:
   Copy(void* dest, const void* source, std::size_t bytes)
@@ -57,7 +57,9 @@ class Copy final : public Node {
 
  private:
   Advance advance(Graph& graph) override {
-    const std::size_t slice = std::min(tuning::slice_bytes(bytes_), bytes_ - done_);
+    const bool is_whole = graph.task() && graph.task()->is_in_background();
+    const std::size_t slice =
+        std::min(is_whole ? bytes_ : tuning::slice_bytes(bytes_), bytes_ - done_);
     copy_block(dest_ + done_, source_ + done_, slice);
     done_ += slice;
     if (done_ < bytes_) return graph.revisit(*this), Advance{.must_poll = true};
