@@ -33,7 +33,7 @@ class Collective::Pending final : private CheckedCall, public Scheduled {
  private:
   Pending(Group& parent, const Call& call, std::unique_ptr<Group> twin)
       : CheckedCall(parent, call),
-        Scheduled((twin ? *twin : parent).schedule(false)),
+        Scheduled((twin ? *twin : parent).schedule(false, logged().seal)),
         twin_(std::move(twin)) {
     begin_nonblocking(schedule);
   }

@@ -5,6 +5,7 @@
 #include "mpi_compat/coll/agreement.hpp"
 #include "mpi_compat/env/leaks.hpp"
 #include "mpi_compat/p2p/checked_messages.hpp"
+#include "mpi_compat/request/completion.hpp"
 #include "mpi_compat/rma/window.hpp"
 #include "runtime/job/lifecycle.hpp"
 
@@ -66,10 +67,21 @@ void prepare_to_let_go(Holder holder) {
 void meet_for_finalize(const CommPointer& world) {
   // What a session has made may outlast MPI_Finalize.
   if (checks_fully() && !lasts_until_exit) Window::check_all_closed();
+  // The non-blocking calls are compared too. A rank may be stuck in either kind, so both meetings
+  // are open at once.
+  abandon_call_if_cut_off();
+  MPI_Request request = MPI_REQUEST_NULL;
+  Collective beside(world);
+  beside.start(request).begin(call_for({Kind::finalize}));
+  beside.write(&Group::barrier);
+  beside.finish();
+
   Collective call(world);
   agree(call, {Kind::finalize});
   call.finish();
-  if (call.group().reduced(ReduceOp::max, int{lasts_until_exit}) != 0) {
+  const bool lasts_anywhere = call.group().reduced(ReduceOp::max, int{lasts_until_exit}) != 0;
+  finish(request, MPI_STATUS_IGNORE);
+  if (lasts_anywhere) {
     keep_until_exit();
   } else if (checks_fully()) {
     warn_of_leaks(call.group());

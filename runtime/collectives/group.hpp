@@ -41,8 +41,9 @@ class FARSIDE_CORE_API Group : Pinned {
   bool are_short_blocks(std::size_t bytes) const;
 
   /// An empty one, with the seal of the latest call.
-  Schedule schedule(bool blocks) const {
-    return resources_.schedule(id_, seal_, blocks ? &resources_.progress : nullptr);
+  Schedule schedule(bool blocks) const { return schedule(blocks, seal_); }
+  Schedule schedule(bool blocks, std::uint64_t seal) const {
+    return resources_.schedule(id_, seal, blocks ? &resources_.progress : nullptr);
   }
   Members everyone(Schedule& schedule) const { return {schedule, pes_, rank_}; }
 

@@ -60,6 +60,20 @@ TEST_P(Mismatches, OneIsFoundThoughTheRanksOnlyTest) {
   expect_report(job(3, {MISMATCHES, "only_tested"}, kBriefly), {"called MPI_Iallreduce"});
 }
 
+TEST_P(Mismatches, ASkippedNonBlockingSumIsReportedWithFinalize) {
+  expect_report(job(3, {MISMATCHES, "skipped_open_sum"}, kBriefly),
+                {"called MPI_Iallreduce", "called MPI_Finalize"});
+}
+
+TEST_P(Mismatches, PersistentCallsThatDifferGiveNoResult) {
+  expect_report(job(3, {MISMATCHES, "other_persistent_operation"}, kBriefly),
+                {"called MPI_Allreduce_init", "MPI_MAX", "MPI_SUM"});
+}
+
+TEST_P(Mismatches, NonBlockingCallsThatStopNobodyAreFoundAtFinalize) {
+  expect_report(job(3, {MISMATCHES, "every_rank_is_the_root"}, kBriefly), {"called MPI_Ibcast"});
+}
+
 TEST_P(Mismatches, AnIntercommunicatorIsMadeBesideAnOpenCollective) {
   expect_silent_success(job(3, {MISMATCHES, "intercomm_beside_a_barrier"}, kBriefly));
 }

@@ -34,7 +34,10 @@ long counter(const char* name) {
 
 class Tiers : public testing::Test {
  protected:
-  static void SetUpTestSuite() { shmem_init(); }
+  static void SetUpTestSuite() {
+    shmem_init();
+    wait(ask(MPI_Ibarrier, MPI_COMM_WORLD));  // It opens the boards of the non-blocking calls.
+  }
   static void TearDownTestSuite() { shmem_finalize(); }
   void SetUp() override { ASSERT_EQ(ranks(), kRanks); }
 

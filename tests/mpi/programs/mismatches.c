@@ -35,6 +35,29 @@ static void only_tested(void) {
   for (int done = 0; !done;) MPI_Test(&request, &done, MPI_STATUS_IGNORE);
 }
 
+static void skipped_open_sum(void) {
+  if (me == 2) return;
+  MPI_Request request;
+  MPI_Iallreduce(in, out, 1, MPI_LONG, MPI_SUM, MPI_COMM_WORLD, &request);
+  MPI_Wait(&request, MPI_STATUS_IGNORE);
+}
+
+static void other_persistent_operation(void) {
+  MPI_Request request;
+  MPI_Allreduce_init(in, out, 1, MPI_LONG, me == 2 ? MPI_MAX : MPI_SUM, MPI_COMM_WORLD,
+                     MPI_INFO_NULL, &request);
+  MPI_Start(&request);
+  MPI_Wait(&request, MPI_STATUS_IGNORE);
+  CHECK(!"a result");
+}
+
+// Between nodes, no root waits for anybody.
+static void every_rank_is_the_root(void) {
+  MPI_Request request;
+  MPI_Ibcast(in, 1, MPI_LONG, me, MPI_COMM_WORLD, &request);
+  MPI_Wait(&request, MPI_STATUS_IGNORE);
+}
+
 // No mismatch: making it must leave the seal of the open barrier alone.
 static void intercomm_beside_a_barrier(void) {
   MPI_Comm side, inter;
@@ -79,6 +102,9 @@ int main(int argc, char** argv) {
                                  SCENARIO(shorter_broadcast_in_a_pair),
                                  SCENARIO(other_parts),
                                  SCENARIO(only_tested),
+                                 SCENARIO(skipped_open_sum),
+                                 SCENARIO(other_persistent_operation),
+                                 SCENARIO(every_rank_is_the_root),
                                  SCENARIO(intercomm_beside_a_barrier),
                                  SCENARIO(refused_by_all),
                                  SCENARIO(barrier_across_an_open_sum),
