@@ -3,13 +3,20 @@
 
 #include <sched.h>
 #include <shmemx.h>
+#include <sys/shm.h>
 
+#include <atomic>
+#include <cstdlib>
+#include <functional>
 #include <map>
 #include <string_view>
 
 #include "tests/shmem/suite.hpp"
 
 namespace farside::test {
+
+/// The watchdog asks a peer to confirm a connection that has rested, at a time that no test knows.
+inline const int kWithoutWatchdog = setenv("FARSIDE_PEER_TIMEOUT", "0", 1);
 
 inline std::uint64_t counter(const char* name) {
   std::uint64_t value = 0;
@@ -34,20 +41,29 @@ inline void spin_until(const volatile long& flag, long value) {
   while (flag != value) sched_yield();
 }
 
+/// Collective. A word that the PEs share behind the library's back.
+inline std::atomic<long>& share_word() {
+  static int id;
+  if (my_pe() == 0) id = shmget(IPC_PRIVATE, sizeof(long), 0600);
+  shmem_int_broadcast(SHMEM_TEAM_WORLD, &id, &id, 1, 0);
+  auto* word = static_cast<std::atomic<long>*>(shmat(id, nullptr, 0));
+  shmctl(id, IPC_RMID, nullptr);
+  return *word;
+}
+
 /// Runs `work` on PE 0 while the others stay outside the library, so that they send it nothing.
-template <class Work>
-void alone_on_first_pe(Work work) {
-  static long ready;
+inline void alone_on_first_pe(const std::function<void()>& work) {
+  static std::atomic<long>& ready = share_word();
   static long done;
   static long round;
   ++round;
   shmem_barrier_all();
+  // Not through the library: PE 0 would see the word change, and only then answer for it.
   if (my_pe() != 0) {
-    shmem_long_atomic_inc(&ready, 0);
-    shmem_quiet();
+    ++ready;
     return spin_until(done, round);
   }
-  shmem_long_wait_until(&ready, SHMEM_CMP_EQ, round * last_pe());
+  while (ready != round * last_pe()) sched_yield();
   work();
   for (int pe = 1; pe < n_pes(); ++pe) shmem_long_p(&done, round, pe);
 }
