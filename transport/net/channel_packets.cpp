@@ -14,6 +14,8 @@ using namespace std::chrono_literals;
 constexpr auto kLongestGapInRun = 100us;
 /// A shorter one is no wait for a peer.
 constexpr auto kShortestSpin = 2us;
+/// Enough for some data and the flag behind it.
+constexpr unsigned kUnpackedForFlag = 4;
 constexpr std::size_t kMostSpareBytes = 1 << 20;
 
 }  // namespace
@@ -25,10 +27,17 @@ bool NetworkChannel::joins_timed_run(Route& route, bool has_polled) const {
   const bool has_spun =
       shared_.operations.has_beaten_since(route.arrivals_seen) && gap > kShortestSpin;
   if (has_polled || route.run_length == 0 || has_spun || gap > kLongestGapInRun) {
+    if (!has_rdma_) {
+      // On TCP each costs a system call, but a program that waits by spinning on its memory would
+      // leave its data and flag unsent.
+      route.unpacked = has_spun && !has_polled ? kUnpackedForFlag : 1;
+    } else if (has_spun) {
+      route.unpacked = kUnpackedWithRdma;
+    } else if (route.run_length > route.unpacked) {
+      // A stream's gap may be only the time that the progress thread took to send its packet.
+      route.unpacked = kUnpackedForFlag;
+    }
     route.run_length = 0;
-    // On TCP each costs a system call, but a program that waits by spinning on its memory would
-    // leave its data and flag unsent.
-    route.unpacked = has_rdma_ ? kUnpackedWithRdma : has_spun && !has_polled ? 4 : 1;
   }
   return ++route.run_length > route.unpacked;
 }
