@@ -38,7 +38,6 @@ TEST(PersistentCollectives, EachStartTakesTheNewDataInAnyOrderAndOutlivesItsHand
   for (MPI_Request& request : requests) MPI_Request_free(&request);
 }
 
-// The sender has 3 partitions, and the receiver 2, with gaps between its elements.
 TEST(PersistentCollectives, EachStartMovesAllOfLongBlocks) {
   constexpr int kBlock = 70'001;
   Ints source(kBlock * ranks()), dest(source.size()), expected(source.size());
@@ -57,6 +56,7 @@ TEST(PersistentCollectives, EachStartMovesAllOfLongBlocks) {
   MPI_Request_free(&request);
 }
 
+// The sender has 3 partitions, and the receiver 2, with gaps between its elements.
 TEST(Partitioned, APartitionArrivesBeforeTheOthersAreReady) {
   for (const int third : {0, 2, 20000}) {
     Ints sent(3 * third), got(6 * third);
