@@ -31,6 +31,11 @@ if(FARSIDE_SANITIZE)
   add_compile_options(-fsanitize=${FARSIDE_SANITIZE} -fno-sanitize-recover=all)
   add_link_options(-fsanitize=${FARSIDE_SANITIZE})
 endif()
+# For code outside libfarside.so that uses the core's classes, whose type information it hides.
+set(FARSIDE_CORE_USER_FLAGS "")
+if(FARSIDE_SANITIZE MATCHES undefined)
+  set(FARSIDE_CORE_USER_FLAGS -fno-sanitize=vptr)
+endif()
 if(FARSIDE_SANITIZE MATCHES thread)
   # GCC warns at every fence that ThreadSanitizer ignores it. That can add a report, but hide none.
   add_compile_options($<$<CXX_COMPILER_ID:GNU>:-Wno-tsan>)

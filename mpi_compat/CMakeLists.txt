@@ -64,12 +64,8 @@ add_library(mpi_abi_layer OBJECT
 farside_core_flags(mpi_abi_layer)
 # It would join the loads of neighbouring fields that have just been stored. See status.hpp.
 target_compile_options(mpi_abi_layer PRIVATE -fno-tree-slp-vectorize)
-
-# That check needs the type information of the core's classes, which libfarside.so hides.
-if(FARSIDE_SANITIZE MATCHES undefined)
-  target_compile_options(mpi_abi_layer PRIVATE -fno-sanitize=vptr)
-  target_compile_options(mpi_abi_entries PRIVATE -fno-sanitize=vptr)
-endif()
+target_compile_options(mpi_abi_layer PRIVATE ${FARSIDE_CORE_USER_FLAGS})
+target_compile_options(mpi_abi_entries PRIVATE ${FARSIDE_CORE_USER_FLAGS})
 
 # The archive and the shared library have the ABI's own names.
 farside_libraries(mpi_abi mpi_abi_layer)

@@ -5,10 +5,7 @@ set(unruly $<TARGET_FILE:farside-unruly>)
 
 add_executable(work_test exposure_test.cpp scale_test.cpp work_test.cpp)
 target_link_libraries(work_test PRIVATE suite_harness)
-if(FARSIDE_SANITIZE MATCHES undefined)
-  # That check needs the typeinfo of the core's classes, which the library does not export.
-  set_source_files_properties(exposure_test.cpp PROPERTIES COMPILE_OPTIONS -fno-sanitize=vptr)
-endif()
+set_source_files_properties(exposure_test.cpp PROPERTIES COMPILE_OPTIONS "${FARSIDE_CORE_USER_FLAGS}")
 set(work $<TARGET_FILE:work_test>)
 
 add_executable(faults faults.c)

@@ -13,6 +13,7 @@ target_compile_options(oshinfo PRIVATE -O0)
 # The archive's way of finding modules, which works in a tree that has been moved.
 set_target_properties(oshinfo PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${FARSIDE_BIN_DIR}
   BUILD_WITH_INSTALL_RPATH ON INSTALL_RPATH "$ORIGIN/../lib/farside")
+# AddressSanitizer calls dlopen from its own library, which a RUNPATH would not cover.
 target_link_options(oshinfo PRIVATE LINKER:--disable-new-dtags)
 install(TARGETS oshinfo RUNTIME DESTINATION bin)
 
@@ -21,10 +22,7 @@ add_library(oshinfo_test_objects OBJECT
   test/census.cpp test/main.cpp test/operations.cpp test/ring.cpp)
 target_include_directories(oshinfo_test_objects PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(oshinfo_test_objects PUBLIC farside)
-# That check needs the type information of the core's classes, which libfarside.so hides.
-if(FARSIDE_SANITIZE MATCHES undefined)
-  target_compile_options(oshinfo_test_objects PRIVATE -fno-sanitize=vptr)
-endif()
+target_compile_options(oshinfo_test_objects PRIVATE ${FARSIDE_CORE_USER_FLAGS})
 add_executable(oshinfo-test)
 target_link_libraries(oshinfo-test PRIVATE oshinfo_test_objects)
 set_target_properties(oshinfo-test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${FARSIDE_LIB_DIR}/farside
