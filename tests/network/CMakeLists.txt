@@ -48,6 +48,8 @@ farside_network_test(work_unruly_one_ring
   ${on_unruly} -n 3 --mca max_eager_rdma_peers 1 ${work} --gtest_filter=OneRing.*)
 farside_network_test(work_unruly_no_events ${on_unruly} -n 2 -x UNRULY_LACKS_EVENTS=1
                      ${work} --gtest_filter=Progress.*:Packing.*)
+farside_network_test(work_unruly_slow_doorbell ${on_unruly} -n 2 -x UNRULY_DOORBELL_US=200
+                     ${work} --gtest_filter=SlowDoorbell.*)
 farside_network_test(work_unruly_relays ${oshrun} -n 16 --transport shm,${unruly} --mca node_size 4
                      --mca atomics cpu ${work} --gtest_filter=Relays.*)
 farside_network_test(work_unruly_peers ${on_unruly} -n 16 ${work} --gtest_filter=Peers.*)

@@ -313,6 +313,53 @@ TEST(Packing, ABurstLeavesThoughItsSenderMakesNoFurtherCall) {
   }
 }
 
+// Here a doorbell takes longer than the gap that ends a run, as it may on an emulated adapter.
+TEST(SlowDoorbell, AStreamIsStillPacked) {
+  constexpr long kCalls = 2000;
+  const Buffer buffer(16);
+  long* word = buffer.as<long>();
+  alone_on_first_pe([&] {
+    std::vector<long> local(kCalls);
+    const auto count_packed = [&](const std::function<void(long*)>& call) {
+      shmem_long_g(word, 1);
+      const Tally tally;
+      for (long& each : local) call(&each);
+      shmem_quiet();
+      return tally["packed_operations"];
+    };
+    EXPECT_GT(count_packed([&](long*) { shmem_long_p(word, 1, 1); }), kCalls / 2);
+    EXPECT_GT(count_packed([&](long* each) { shmem_long_put_nbi(word, each, 1, 1); }), kCalls / 2);
+    EXPECT_GT(count_packed([&](long* each) { shmem_long_get_nbi(each, word, 1, 1); }), kCalls / 2);
+    EXPECT_GT(count_packed([&](long* each) {
+                shmem_long_put_signal(word, each, 1, buffer.as<std::uint64_t>() + 1, 1,
+                                      SHMEM_SIGNAL_SET, 1);
+              }),
+              kCalls);
+  });
+}
+
+TEST(SlowDoorbell, ABurstThatResumesAfterAPauseSharesOneAgain) {
+  constexpr int kRounds = 20;
+  const Buffer buffer(kKiB);
+  alone_on_first_pe([&] {
+    const auto put = [&] { shmem_putmem_nbi(buffer.at(), buffer.at(), kKiB, 1); };
+    int held = 0;
+    for (int round = 0; round < kRounds; ++round) {
+      shmem_long_g(buffer.as<long>(), 1);
+      put();
+      dawdle(1000);
+      // A request counts when its doorbell rings.
+      const std::uint64_t before = counter("work_requests");
+      put();
+      put();
+      held += counter("work_requests") - before == 1;
+      shmem_quiet();
+    }
+    // The caller may lose its core between the two.
+    EXPECT_GT(held, 0);
+  });
+}
+
 TEST(Packing, AFenceKeepsALargePutBehindPackedOnes) {
   constexpr std::size_t kBytes = 64 * kKiB;
   const Buffer buffer(kBytes);

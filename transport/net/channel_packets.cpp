@@ -42,6 +42,12 @@ bool NetworkChannel::joins_timed_run(Route& route, bool has_polled) const {
   return ++route.run_length > route.unpacked;
 }
 
+/// The time that sending takes is no gap in the run, or a slow device would never see a packet.
+void NetworkChannel::start_gap(Route& route) {
+  queue_.ring_unless_held();
+  route.run_time = std::chrono::steady_clock::now();
+}
+
 /// After a non-blocking transfer. The first of a burst starts at once, and the others wait for one
 /// doorbell, as small operations wait for one packet.
 void NetworkChannel::hold_in_burst(Route& route, std::size_t bytes) {
@@ -50,9 +56,11 @@ void NetworkChannel::hold_in_burst(Route& route, std::size_t bytes) {
   const bool has_polled = shared_.polls.has_beaten_since(burst_polls_seen_);
   const bool follows = std::exchange(burst_route_, &route) == &route && !has_polled;
   if (batch_sessions_ == 0 && !(follows && queue_.is_holding())) {
-    if (!follows) queue_.ring();
-    const auto now = std::chrono::steady_clock::now();
-    if (now - std::exchange(burst_time_, now) > kLongestGapInRun || !follows) return;
+    const bool starts =
+        !follows || std::chrono::steady_clock::now() - burst_time_ > kLongestGapInRun;
+    if (starts) queue_.ring();
+    burst_time_ = std::chrono::steady_clock::now();
+    if (starts) return;
   }
   queue_.hold();
   note_active(route);
@@ -116,10 +124,7 @@ void NetworkChannel::close_packet(Route& route) {
                  .header = {.flags = packet.flags}});
   packet.clear();
   if (spare_packets_.size() * max_payload_ > kMostSpareBytes) spare_packets_.pop_back();
-  if (route.run_length == 0) return;
-  // The time that sending takes is no gap in the run.
-  queue_.ring();
-  route.run_time = std::chrono::steady_clock::now();
+  if (route.run_length > 0) start_gap(route);
 }
 
 void NetworkChannel::request_reply(Route& route, RequestNumber request) {

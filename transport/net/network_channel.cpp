@@ -144,6 +144,7 @@ void NetworkChannel::put(int pe, SymmetricAddress dest, const void* source, std:
     return await_ticket(path.route, ticket);
   }
   if (buffer == Buffer::after_flush) hold_in_burst(path.route, bytes);
+  note_unpacked(path.route);
   limit_backlog(path.route);
 }
 
@@ -172,6 +173,7 @@ void NetworkChannel::put_with_signal(int pe, SymmetricAddress dest, const void* 
   }
   if (data.route.packet) note_active(data.route);
   if (ticket != 0) await_ticket(data.route, ticket);
+  note_unpacked(data.route);
   limit_backlog(data.route);
   limit_backlog(signal.route);
 }
@@ -207,6 +209,7 @@ void NetworkChannel::pack_or_queue_get(const Path& path, Span dest, SymmetricAdd
     return await_ticket(route, start_flush(route, Completion::local));
   }
   hold_in_burst(route, dest.bytes);
+  note_unpacked(route);
   limit_backlog(route);
 }
 

@@ -190,6 +190,12 @@ class NetworkChannel final : public Channel {
     return false;
   }
   bool joins_timed_run(Route& route, bool has_polled) const;
+  /// After a transfer that may have gone at once. Without RDMA, `close_packet` has seen to that.
+  void note_unpacked(Route& route) {
+    if (route.run_time == decltype(route.run_time){}) return;
+    if (has_rdma_ && !route.packet && route.run_length > 0) start_gap(route);
+  }
+  void start_gap(Route& route);
   void hold_in_burst(Route& route, std::size_t bytes);
   PacketBuilder& packet_for(Route& route, std::size_t data_bytes, std::size_t reply_bytes);
   void add_put(const Path& path, SymmetricAddress dest, const void* source, const Strided& shape);

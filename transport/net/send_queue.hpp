@@ -90,7 +90,7 @@ class SendQueue : Pinned {
 
   void lock() { mutex_.lock(); }
   void unlock() {
-    if (is_due_) ring();
+    ring_unless_held();
     mutex_.unlock();
   }
 
@@ -102,6 +102,9 @@ class SendQueue : Pinned {
     count(Counter::work_requests, std::exchange(unrung_, 0));
     if (unrung_round_trips_ > 0) count(Counter::round_trips, std::exchange(unrung_round_trips_, 0));
     is_due_ = is_holding_ = false;
+  }
+  void ring_unless_held() {
+    if (is_due_) ring();
   }
   /// What has been posted waits for the next request or poll, and no longer for `unlock`.
   void hold() {

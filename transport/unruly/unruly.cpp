@@ -19,6 +19,7 @@
 #include <map>
 #include <mutex>
 #include <random>
+#include <thread>
 #include <vector>
 
 #include "base/background_thread.hpp"
@@ -482,6 +483,7 @@ class Queue final : public net::Queue {
   }
 
   void ring() override {
+    std::this_thread::sleep_for(doorbell_time_);
     const std::lock_guard lock(adapter_.mutex);
     for (const auto& [pe, connection] : connections_) adapter_.start(*connection);
   }
@@ -512,6 +514,7 @@ class Queue final : public net::Queue {
 
  private:
   Adapter& adapter_;
+  const std::chrono::microseconds doorbell_time_{number_in("UNRULY_DOORBELL_US").value_or(0)};
   std::map<int, Connection*> connections_;
 };
 
