@@ -321,8 +321,9 @@ TEST(SlowDoorbell, AStreamIsStillPacked) {
   alone_on_first_pe([&] {
     std::vector<long> local(kCalls);
     const auto count_packed = [&](const std::function<void(long*)>& call) {
-      shmem_long_g(word, 1);
       const Tally tally;
+      call(local.data());
+      dawdle(1000);
       for (long& each : local) call(&each);
       shmem_quiet();
       return tally["packed_operations"];
@@ -338,13 +339,31 @@ TEST(SlowDoorbell, AStreamIsStillPacked) {
   });
 }
 
+TEST(SlowDoorbell, PausesInAStreamAskForNoReplies) {
+  constexpr int kPauses = 40;
+  const Buffer buffer(8);
+  alone_on_first_pe([&] {
+    const auto put = [&](int calls) {
+      for (int i = 0; i < calls; ++i) shmem_long_p(buffer.as<long>(), i, 1);
+      dawdle(1000);
+    };
+    put(1000);
+    const Tally tally;
+    for (int pause = 0; pause < kPauses; ++pause) put(3);
+    EXPECT_LT(tally["round_trips"], kPauses / 2);
+    // Lone puts do ask, since the reply lets them go by RDMA again.
+    for (int pause = 0; pause < 3; ++pause) put(1);
+    EXPECT_GT(tally["round_trips"], 0);
+  });
+}
+
 TEST(SlowDoorbell, ABurstThatResumesAfterAPauseSharesOneAgain) {
-  constexpr int kRounds = 20;
   const Buffer buffer(kKiB);
   alone_on_first_pe([&] {
     const auto put = [&] { shmem_putmem_nbi(buffer.at(), buffer.at(), kKiB, 1); };
-    int held = 0;
-    for (int round = 0; round < kRounds; ++round) {
+    bool is_held = false;
+    // The caller may lose its core between two puts, so one try need not show it.
+    for (int tries = 0; tries < 1000 && !is_held; ++tries) {
       shmem_long_g(buffer.as<long>(), 1);
       put();
       dawdle(1000);
@@ -352,11 +371,10 @@ TEST(SlowDoorbell, ABurstThatResumesAfterAPauseSharesOneAgain) {
       const std::uint64_t before = counter("work_requests");
       put();
       put();
-      held += counter("work_requests") - before == 1;
+      is_held = counter("work_requests") - before == 1;
       shmem_quiet();
     }
-    // The caller may lose its core between the two.
-    EXPECT_GT(held, 0);
+    EXPECT_TRUE(is_held);
   });
 }
 

@@ -37,6 +37,7 @@ bool NetworkChannel::joins_timed_run(Route& route, bool has_polled) const {
       // A stream's gap may be only the time that the progress thread took to send its packet.
       route.unpacked = kUnpackedForFlag;
     }
+    route.resumes_stream = !has_spun && route.run_length > 1;
     route.run_length = 0;
   }
   return ++route.run_length > route.unpacked;

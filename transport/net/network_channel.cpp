@@ -123,8 +123,11 @@ Ticket NetworkChannel::pack_or_queue_put(const Path& path, SymmetricAddress dest
   const bool follows = is_small && route.ahead > route.replies && route.backlog.empty();
   if (may_wait || follows || path.place > 0 || (is_small && !has_rdma_)) {
     add_put(path, dest, source.base, one_block(source.bytes));
-    // The reply opens the way for RDMA again.
-    if (has_rdma_ && !may_wait && route.run_length <= 1) request_reply(route, route.ahead);
+    // The reply opens the way for RDMA again. In a stream the next put would close it, and taking
+    // the reply would cause the next pause.
+    if (has_rdma_ && !may_wait && route.run_length <= 1 && !route.resumes_stream) {
+      request_reply(route, route.ahead);
+    }
     if (!may_wait) anticipate_flush(route);
     dispatch(route, may_wait);
     return 0;

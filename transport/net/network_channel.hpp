@@ -187,6 +187,7 @@ class NetworkChannel final : public Channel {
     route.run_time = {};
     route.run_length = 1;
     route.unpacked = kUnpackedWithRdma;
+    route.resumes_stream = false;
     return false;
   }
   bool joins_timed_run(Route& route, bool has_polled) const;

@@ -149,7 +149,8 @@ struct Route : Pinned {
 
   // The run of small operations that the program is making.
   unsigned run_length = 0;
-  unsigned unpacked = 0;  ///< How many of them go at once.
+  unsigned unpacked = 0;        ///< How many of them go at once.
+  bool resumes_stream = false;  ///< Only a pause parts it from a run of several.
   std::uint64_t polls_seen = 0;
   std::uint64_t arrivals_seen = 0;
   std::chrono::steady_clock::time_point run_time;  ///< Zero if the clock was not read.
