@@ -3,7 +3,8 @@ set(lab ${PROJECT_SOURCE_DIR}/tests/rdma-lab)
 set(suite $<TARGET_FILE:shmem_suite>)
 set(unruly $<TARGET_FILE:farside-unruly>)
 
-add_executable(work_test exposure_test.cpp scale_test.cpp work_test.cpp)
+add_executable(work_test
+  exposure_test.cpp scale_test.cpp work_test.cpp packing_test.cpp cache_test.cpp)
 target_link_libraries(work_test PRIVATE suite_harness)
 set_source_files_properties(exposure_test.cpp PROPERTIES COMPILE_OPTIONS "${FARSIDE_CORE_USER_FLAGS}")
 set(work $<TARGET_FILE:work_test>)
