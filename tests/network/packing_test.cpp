@@ -78,15 +78,18 @@ TEST(SlowDoorbell, PausesInAStreamAskForNoReplies) {
   alone_on_first_pe([&] {
     const auto put = [&](int calls) {
       for (int i = 0; i < calls; ++i) shmem_long_p(buffer.as<long>(), i, 1);
-      dawdle(1000);
+      // The pause starts only when the progress thread has sent the packet.
+      dawdle(5000);
     };
-    put(1000);
-    const Tally tally;
-    for (int pause = 0; pause < kPauses; ++pause) put(3);
-    EXPECT_LT(tally["round_trips"], kPauses / 2);
+    const auto round_trips_after_stream = [&](int calls_between_pauses) {
+      put(1000);
+      const Tally tally;
+      for (int pause = 0; pause < kPauses; ++pause) put(calls_between_pauses);
+      return tally["round_trips"];
+    };
+    EXPECT_LT(round_trips_after_stream(3), kPauses / 2);
     // Lone puts do ask, since the reply lets them go by RDMA again.
-    for (int pause = 0; pause < 3; ++pause) put(1);
-    EXPECT_GT(tally["round_trips"], 0);
+    EXPECT_GT(round_trips_after_stream(1), 0);
   });
 }
 
